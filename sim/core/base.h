@@ -1,0 +1,40 @@
+/* Units, small helpers and the error type that the whole simulator shares. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+#define KIB 1024U
+#define MIB (1024U * KIB)
+
+/* Virtual time is a count of picoseconds since the session's power-on. */
+#define PS_PER_NS UINT64_C(1000)
+#define PS_PER_US UINT64_C(1000000)
+#define PS_PER_MS UINT64_C(1000000000)
+#define PS_PER_S UINT64_C(1000000000000)
+/* The end of a session's time, 200 days; the rest of the 64 bits is room for deadlines. */
+#define TIME_MAX_PS (PS_PER_S * 86400 * 200)
+/* A time or a tick that does not come. */
+#define NEVER UINT64_MAX
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t max_u64(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Why a call failed, in words for the user. */
+struct sim_error {
+    char message[320];
+};
+
+/* Fills in `error` and returns false. */
+bool sim_fail(struct sim_error *error, const char *format, ...) PRINTF_LIKE(2);

@@ -1,0 +1,120 @@
+/* Chips and boards are constant tables of these types. */
+#pragma once
+
+#include "sim/core/base.h"
+
+struct cpu_model;
+struct device_model;
+
+enum memory_kind {
+    MEMORY_RAM,
+    MEMORY_FLASH, /* images load here; stores go to the controller */
+    MEMORY_ROM,   /* factory contents; stores are ignored, with a finding */
+};
+
+struct memory_config {
+    const char *name; /* a snapshot key: never renamed */
+    enum memory_kind kind;
+    uint32_t base; /* a multiple of MEMORY_PAGE_BYTES */
+    uint32_t size; /* a multiple of 4 */
+    uint8_t blank; /* what an untouched byte reads as: 0xff in most flash */
+    bool no_execute;
+    bool no_dma;
+    bool has_alias; /* the memory appears at `alias` too */
+    uint32_t alias;
+    const char *controller; /* the device whose `memory_write` receives stores to flash */
+    const void *contents;   /* factory contents of the first `contents_size` bytes */
+    uint32_t contents_size;
+};
+
+/* Clocks are numbered by their place in the chip's table. Entry 0 is left empty. */
+enum {
+    NO_CLOCK = 0
+};
+
+struct clock_config {
+    const char *name; /* a snapshot key: never renamed */
+    uint32_t hz;      /* an oscillator's rate; 0 for a clock that has a parent */
+    uint8_t parent;   /* at power-on; the clock controller may choose another */
+    uint32_t divider; /* at power-on; 0 means 1 */
+    bool off;         /* at power-on */
+    const char *gate; /* for a peripheral's clock, its enable bit: "RCC.APB1ENR.USART2EN" */
+};
+
+/* A pin that can carry one of a device's signals, and the pad function that selects it. */
+struct pin_route {
+    uint8_t signal; /* numbered by the device's model */
+    uint8_t pin;
+    uint8_t function;
+};
+
+enum {
+    DEVICE_MAX_CLOCKS = 4,
+    DEVICE_MAX_IRQS = 8,
+    DEVICE_MAX_LINKS = 4,
+};
+
+/* Spells an interrupt number in `device_config.irqs`, where 0 means "not wired". */
+#define IRQ(number) ((number) + 1)
+
+struct device_config {
+    const char *name; /* "USART2"; a snapshot key: never renamed */
+    const struct device_model *model;
+    uint32_t base;
+    uint32_t size; /* 0 for a device that is not on the bus */
+    /* The device is updated when any of these changes rate. If the first has a `gate`, the
+     * registers answer only while that gate is open. */
+    uint8_t clocks[DEVICE_MAX_CLOCKS];
+    uint16_t irqs[DEVICE_MAX_IRQS];      /* IRQ(n) for each output; devices may share a number */
+    const char *links[DEVICE_MAX_LINKS]; /* devices that this one is wired to, by name */
+    const struct pin_route *routes;
+    unsigned route_count;
+    const char *i2c_bus; /* for a part, the board's bus that it sits on */
+    uint8_t i2c_address;
+    const void *parameters; /* of a type that the model defines */
+};
+
+struct chip {
+    const char *name; /* "STM32F407VG" */
+    const struct cpu_model *cpu;
+    uint8_t core_clock;
+    const struct memory_config *memories; /* the boot flash first, then the main RAM */
+    unsigned memory_count;
+    const struct clock_config *clocks;
+    unsigned clock_count;
+    const struct device_config *devices; /* the CPU first; simultaneous alarms go in this order */
+    unsigned device_count;
+    const char *const *pin_names; /* "PA2", "P0_06"; NULL where the package has no such pin */
+    unsigned pin_count;
+};
+
+enum pin_pull {
+    PULL_NONE,
+    PULL_UP,
+    PULL_DOWN,
+};
+
+/* What the board connects to a pin. */
+struct board_pin {
+    const char *label; /* "LED1", "BUTTON_A" */
+    uint8_t pin;
+    enum pin_pull resistor; /* stronger than the chip's own pull */
+};
+
+struct board_i2c_bus {
+    const char *name;
+    uint8_t scl;
+    uint8_t sda;
+};
+
+struct board {
+    const char *key; /* "stm32f4_discovery" */
+    const char *title;
+    const struct chip *chip;
+    const struct board_pin *pins;
+    unsigned pin_count;
+    const struct board_i2c_bus *i2c_buses;
+    unsigned i2c_bus_count;
+    const struct device_config *parts; /* off-chip devices; a chip reset leaves them alone */
+    unsigned part_count;
+};

@@ -1,0 +1,23 @@
+/* The system bus: memories and devices by address. Protection is the CPU's business. */
+#pragma once
+
+#include "sim/core/base.h"
+
+struct device;
+struct machine;
+
+/* An access of 1, 2 or 4 bytes, aligned to its size, with all its side effects. False means a bus
+ * error. An offset that a device does not declare reads as 0, with an `unmodelled` finding. */
+bool bus_read(struct machine *m, uint32_t address, unsigned size, uint32_t *value);
+bool bus_write(struct machine *m, uint32_t address, unsigned size, uint32_t value);
+
+/* The device whose range holds `address`, or NULL. */
+struct device *bus_find_device(struct machine *m, uint32_t address);
+
+/* A debugger's view, at any alignment. Reading has no side effects and raises no findings.
+ * Writing changes RAM and flash alike, and is an ordinary write to registers. Both fail, naming
+ * the first address that is not there, before anything is changed. */
+bool bus_debug_read(struct machine *m, uint32_t address, void *bytes, size_t size,
+                    struct sim_error *error);
+bool bus_debug_write(struct machine *m, uint32_t address, const void *bytes, size_t size,
+                     struct sim_error *error);

@@ -1,0 +1,214 @@
+/*
+ * Devices and the register engine. A model declares its state once:
+ *
+ *     #define CTRL_FIELDS(FIELD) FIELD(CTRL, EN, 0, 1) FIELD(CTRL, MODE, 4, 2)
+ *     FIELDS(CTRL);                       // the masks CTRL_EN and CTRL_MODE, and their names
+ *
+ *     #define STATE(REG, REGS, VAR, VARS)                                    \
+ *         REG(CTRL, 0x00, .rw = CTRL_EN, .written = start, NAMED(CTRL))      \
+ *         REGS(CC, 0x10, 4, .rw = 0xffff)                                    \
+ *         VAR(uint64_t, wrap_tick)                                           \
+ *         VARS(uint8_t, fifo, 6)
+ *     DEVICE_STATE(state, STATE);         // struct state
+ *     ...
+ *     DEVICE_MODEL(acme_timer, state, STATE, .alarm = wrap, .update = update);
+ *
+ * That yields the struct, the dispatch, the reset values and the snapshot keys. Variables are
+ * integers, bools or arrays of them: no pointers and no structs. Their names are snapshot keys,
+ * so a released name keeps its meaning. State changes only in an access, an alarm, an input or a
+ * reset, never because a run ended or somebody looked, which keeps it independent of slicing.
+ */
+#pragma once
+
+#include "sim/core/board.h"
+
+struct device;
+struct i2c_target_ops;
+struct machine;
+struct memory;
+struct serial_ops;
+
+enum reset_cause {
+    RESET_POWER_ON,
+    RESET_PIN,
+    RESET_SOFTWARE,
+    RESET_WATCHDOG,
+    RESET_LOCKUP,
+    RESET_PERIPHERAL, /* of one device, by its reset line */
+};
+
+struct reg_field {
+    const char *name; /* NULL ends a list */
+    uint32_t mask;
+};
+
+struct reg;
+
+/* One access to a register. Narrow accesses are widened: `lanes` has the bits they touch. */
+struct reg_access {
+    const struct reg *reg;
+    unsigned index; /* in an array of registers */
+    uint32_t lanes;
+    uint32_t value; /* as written (0 outside `lanes`), or as read */
+    uint32_t old;   /* the stored value before a write */
+};
+
+struct reg {
+    const char *name;
+    uint32_t offset;
+    uint16_t count;
+    uint16_t stride; /* in bytes, between the registers of an array; 0 means 4 */
+    uint32_t state_offset;
+    uint32_t reset;
+    uint32_t rw;         /* bits that a write replaces */
+    uint32_t w1c;        /* bits that writing 1 clears */
+    uint32_t w0c;        /* bits that writing 0 clears */
+    uint32_t w1s;        /* bits that writing 1 sets */
+    uint32_t unmodelled; /* bits that are stored, but raise a finding when written as 1 */
+    bool retained;       /* only power-on resets it */
+    bool outside;        /* input from outside the board can change it: polling it is no hang */
+    const struct reg_field *fields;
+    /* Computes the value, in place of the stored one. Changes nothing. */
+    uint32_t (*peek)(const struct device *dev, unsigned index);
+    /* The side effect of a read by firmware or DMA, after the value was taken. */
+    void (*read)(struct device *dev, const struct reg_access *access);
+    /* The side effect of a write, after the masks were applied. */
+    void (*written)(struct device *dev, const struct reg_access *access);
+};
+
+/* One named piece of state, register or variable, as snapshots see it. */
+struct state_field {
+    const char *name;
+    uint32_t offset;
+    uint16_t element_size;
+    uint16_t count;
+    bool retained; /* for a variable: only power-on resets it */
+};
+
+struct device_model {
+    const char *name;
+    const char *not_modelled; /* for users: what the model leaves out, or NULL */
+    size_t state_size;
+    const struct reg *regs; /* a NULL name ends this list and the next */
+    const struct state_field *fields;
+
+    /* Runs after registers took their reset values and variables became 0. */
+    void (*reset)(struct device *dev, enum reset_cause cause);
+    /* Brings lazily computed state up to now. Runs before each write, and before each read of a
+     * register that has a `read` hook. */
+    void (*settle)(struct device *dev);
+    /* Derives the interrupts, pins and alarm from state. Runs after each write, `read` hook,
+     * alarm, input, reset and change of one of the device's clocks. */
+    void (*update)(struct device *dev);
+    /* The alarm's time has come; the alarm is now off. */
+    void (*alarm)(struct device *dev);
+    /* Another device drives input `line` (see device_send). */
+    void (*input)(struct device *dev, unsigned line, uint32_t value);
+    /* The level of a pin changed. Returns whether this device cares, and so needs an update. */
+    bool (*pin_changed)(struct device *dev, unsigned pin, bool level);
+    /* For a flash controller: a store to one of its memories. False means a bus error. */
+    bool (*memory_write)(struct device *dev, struct memory *memory, uint32_t offset, unsigned size,
+                         uint32_t value);
+    /* Whether the bus may make this access; false means a bus error. NULL allows all. */
+    bool (*accepts)(const struct device *dev, uint32_t offset, unsigned size, bool write);
+    const struct serial_ops *serial;
+    const struct i2c_target_ops *i2c_target;
+    const void *family_ops; /* a typed port that a chip family defines among its own models */
+};
+
+/* What the machine keeps for each device. It is part of the state. */
+struct device_outputs {
+    uint64_t alarm_ps;
+    uint8_t irq_levels; /* a bit for each output */
+    bool held_in_reset;
+};
+
+struct device {
+    void *state;
+    struct machine *machine;
+    const struct device_model *model;
+    const struct device_config *config;
+    struct device_outputs *outputs;
+    struct device *links[DEVICE_MAX_LINKS];
+};
+
+/* A block that exists on the chip and is not simulated: it reads as 0, with a finding. */
+extern const struct device_model unmodelled_block;
+
+/* Drives interrupt output `output`. Outputs that share a number are ORed. */
+void irq_set(struct device *dev, unsigned output, bool level);
+
+/* Sets the device's one alarm. NEVER turns it off; a time that has passed means now. */
+void alarm_set(struct device *dev, uint64_t time_ps);
+
+/* Calls `input`, then `update`, of `target`; NULL is a wire to nowhere. Chains of calls that come
+ * back on themselves (firmware can wire one) are cut at a fixed depth, with a finding. */
+void device_send(struct device *target, unsigned line, uint32_t value);
+
+void device_update(struct device *dev);
+void device_reset(struct device *dev, enum reset_cause cause);
+
+/* Drives the device's reset line. While it is held, accesses are lost as if unclocked. */
+void device_hold_in_reset(struct device *dev, bool held);
+
+/* The `index`th number of a random stream that depends on the session's seed and the device's
+ * name alone. The device keeps the index in its state. */
+uint64_t device_random(const struct device *dev, uint64_t index);
+
+static inline uint32_t field_get(uint32_t value, uint32_t mask)
+{
+    return (value & mask) >> __builtin_ctz(mask);
+}
+
+static inline uint32_t field_put(uint32_t value, uint32_t mask, uint32_t field)
+{
+    return (value & ~mask) | ((field << __builtin_ctz(mask)) & mask);
+}
+
+#define FIELD_MASK_(reg, name, shift, width) \
+    reg##_##name = (UINT32_MAX >> (32 - (width))) << (shift),
+#define FIELD_NAME_(reg, name, shift, width) {#name, reg##_##name},
+#define FIELDS(reg)               \
+    enum {                        \
+        reg##_FIELDS(FIELD_MASK_) \
+    };                            \
+    static const struct reg_field reg##_fields[] = {reg##_FIELDS(FIELD_NAME_){NULL, 0}}
+#define NAMED(reg) .fields = reg##_fields
+
+#define STATE_SKIP_(...)
+#define MEMBER_REG_(id, ...) uint32_t id;
+#define MEMBER_REGS_(id, at, n, ...) uint32_t id[n];
+#define MEMBER_VAR_(type, id, ...) type id;
+#define MEMBER_VARS_(type, id, n, ...) type id[n];
+#define DEVICE_STATE(tag, LIST)                                    \
+    struct tag {                                                   \
+        LIST(MEMBER_REG_, MEMBER_REGS_, MEMBER_VAR_, MEMBER_VARS_) \
+    }
+
+#define TABLE_REGS_(id, at, n, ...)             \
+    {.name = #id,                               \
+     .offset = (at),                            \
+     .count = (n),                              \
+     .state_offset = offsetof(model_state, id), \
+     __VA_ARGS__},
+#define TABLE_REG_(id, at, ...) TABLE_REGS_(id, at, 1, __VA_ARGS__)
+#define KEY_VARS_(type, id, n, ...)       \
+    {.name = #id,                         \
+     .offset = offsetof(model_state, id), \
+     .element_size = sizeof(type),        \
+     .count = (n),                        \
+     __VA_ARGS__},
+#define KEY_VAR_(type, id, ...) KEY_VARS_(type, id, 1, __VA_ARGS__)
+#define KEY_REG_(id, ...) KEY_VARS_(uint32_t, id, 1, .retained = true)
+#define KEY_REGS_(id, at, n, ...) KEY_VARS_(uint32_t, id, n, .retained = true)
+
+/* Defines the model `id`; one to a file. (Registers are keyed as retained because it is their
+ * entry in `regs` that says how they reset.) */
+#define DEVICE_MODEL(id, tag, LIST, ...)                                                           \
+    typedef struct tag model_state;                                                                \
+    const struct device_model id = {                                                               \
+        .name = #id,                                                                               \
+        .state_size = sizeof(model_state),                                                         \
+        .regs = (const struct reg[]){LIST(TABLE_REG_, TABLE_REGS_, STATE_SKIP_, STATE_SKIP_){0}},  \
+        .fields = (const struct state_field[]){LIST(KEY_REG_, KEY_REGS_, KEY_VAR_, KEY_VARS_){0}}, \
+        __VA_ARGS__}

@@ -1,0 +1,62 @@
+/* Findings: what the firmware did that silicon would not forgive, or that is not simulated. */
+#pragma once
+
+#include "sim/core/base.h"
+
+struct device;
+struct machine;
+
+enum finding_kind {
+    FINDING_CLOCK_GATED,
+    FINDING_NOT_ENABLED,
+    FINDING_PIN_NOT_ROUTED,
+    FINDING_BAUD_MISMATCH,
+    FINDING_TX_OVERWRITE,
+    FINDING_RX_OVERRUN,
+    FINDING_DMA_ADDRESS,
+    FINDING_FLASH_LATENCY,
+    FINDING_CLOCK_LIMIT,
+    FINDING_FLASH_WRITE,
+    FINDING_STACK_OVERFLOW,
+    FINDING_UNHANDLED_INTERRUPT,
+    FINDING_FAULT,
+    FINDING_WATCHDOG_RESET,
+    FINDING_UNMODELLED,
+};
+
+enum severity {
+    SEVERITY_WARNING,
+    SEVERITY_ERROR, /* the board would really misbehave */
+};
+
+struct finding {
+    enum finding_kind kind;
+    enum severity severity;
+    uint32_t address; /* of the instruction at which it was first raised */
+    uint64_t time_ps;
+    uint64_t count;
+    char subject[48]; /* "USART2.BRR" */
+    char message[240];
+};
+
+enum {
+    FINDINGS_MAX = 64
+};
+
+/* The findings of the current run. They are not part of the machine's state. */
+struct findings {
+    struct finding list[FINDINGS_MAX];
+    unsigned count;
+    uint64_t dropped; /* raised with the list full; an error displaces a warning */
+};
+
+/* "clock-gated" */
+const char *finding_kind_name(enum finding_kind kind);
+
+/* Records a finding, or counts a repeat of its kind, severity and subject. */
+void finding_raise(struct machine *m, enum finding_kind kind, enum severity severity,
+                   const char *subject, const char *format, ...) PRINTF_LIKE(5);
+
+/* The same, with the subject "DEVICE.part", or "DEVICE" if `part` is NULL. */
+void device_finding(const struct device *dev, enum finding_kind kind, enum severity severity,
+                    const char *part, const char *format, ...) PRINTF_LIKE(5);

@@ -1,0 +1,84 @@
+/* A machine: one board, its chip and all their state. */
+#pragma once
+
+#include "sim/core/cpu.h"
+#include "sim/core/device.h"
+#include "sim/core/findings.h"
+#include "sim/core/memory.h"
+#include "sim/core/run.h"
+
+/* The machine's own state, which lies in the arena like a device's. */
+#define MACHINE_STATE(REG, REGS, VAR, VARS)                                             \
+    VAR(uint64_t, now_ps)                                                               \
+    VAR(uint64_t, cpu_tick) /* of the core clock, when the next instruction starts */   \
+    VAR(uint64_t, instructions)                                                         \
+    VAR(uint64_t, seed)                                                                 \
+    VAR(bool, lenient)                                                                  \
+    VAR(bool, has_boot_address) /* the images have no vector table at the chip's own */ \
+    VAR(uint32_t, boot_address)                                                         \
+    VAR(bool, reset_requested)                                                          \
+    VAR(uint8_t, reset_cause)
+DEVICE_STATE(machine_state, MACHINE_STATE);
+
+/* What the bus saw while `active`, for the proof that a loop changes nothing. */
+struct bus_watch {
+    bool active;
+    /* A register was written; or reading one changed its device's state or asked for the time. */
+    bool changed;
+    bool outside;                /* a register marked `outside` was read, and was clocked */
+    const struct device *device; /* the register that was read last, if any */
+    const struct reg *reg;
+    unsigned index;
+};
+
+struct machine {
+    const struct board *board;
+    const struct chip *chip;
+    struct machine_state *state;
+    uint8_t *space;         /* the base of the address space, which is where the CPU's state lies */
+    struct device *devices; /* the chip's, then the board's parts */
+    unsigned device_count;
+    struct memory *memories; /* as many as the chip has */
+    void *cpu;
+    enum engine engine;
+
+    bool executing; /* inside an instruction: the time is that of `cpu_tick`, not `now_ps` */
+    bool attention; /* the CPU is to return to the run loop after this instruction */
+    uint64_t next_alarm_ps; /* no alarm is earlier than this */
+    struct bus_watch watch;
+    struct run run;
+    struct findings findings;
+};
+
+struct machine_options {
+    enum engine engine;
+    struct code_memory code; /* without it there is no JIT */
+    uint64_t seed;
+    bool lenient;
+};
+
+/* Makes a machine with blank memories. Load images and call machine_reset(RESET_POWER_ON), or
+ * restore a snapshot, before running it. */
+struct machine *machine_create(const struct board *board, const struct machine_options *options,
+                               struct sim_error *error);
+void machine_destroy(struct machine *m);
+
+/* Resets the chip now. Flash and the time are kept, and so is RAM except at power-on. */
+void machine_reset(struct machine *m, enum reset_cause cause);
+
+/* For devices: resets the chip once the present instruction or alarm is over. */
+void machine_request_reset(struct machine *m, enum reset_cause cause);
+
+/* The virtual time. An instruction makes all its accesses at the time at which it starts. */
+uint64_t machine_now(struct machine *m);
+
+/* Rings, in order, the alarms that are due by `time_ps`, moving `now_ps` to each. Returns after
+ * the alarms of one instant, or after a bounded number of them, with whether any rang. Afterwards
+ * `next_alarm_ps` is exact. Setting an alarm earlier than `next_alarm_ps`, or changing the core
+ * clock's rate, sets `attention`. */
+bool machine_ring_alarms(struct machine *m, uint64_t time_ps);
+
+struct device *machine_find_device(struct machine *m, const char *name);
+
+/* A hash of all state: the arena, the memories and queued input. */
+uint64_t machine_state_hash(struct machine *m);

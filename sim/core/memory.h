@@ -1,0 +1,55 @@
+/*
+ * RAM and flash, as copy-on-write pages. A page starts blank and costs nothing; or it borrows its
+ * bytes from an image or a snapshot, which sessions share; or, once written, it is the machine's
+ * own and lies at its guest address in the address space (space.h).
+ */
+#pragma once
+
+#include "sim/core/board.h"
+
+struct device;
+struct machine;
+
+enum {
+    MEMORY_PAGE_BYTES = 4096
+};
+
+struct memory_page {
+    const uint8_t *bytes; /* the contents, wherever they are; NULL while blank */
+    uint8_t *code_marks;  /* a bit for each halfword that the CPU has translated, or NULL */
+    uint64_t hash;
+    bool hashed; /* `hash` is up to date */
+    bool own;
+    uint8_t open; /* a bit for each kind of direct access that the page is open to */
+};
+
+struct memory {
+    const struct memory_config *config;
+    struct machine *machine;
+    struct device *controller;
+    struct memory_page *pages;
+    uint32_t page_count;
+};
+
+bool memory_init(struct memory *memory, struct machine *m, const struct memory_config *config);
+void memory_release(struct memory *memory);
+
+/* The memory that holds `address`, directly or through its alias, or NULL. */
+struct memory *memory_find(struct machine *m, uint32_t address, uint32_t *offset);
+
+/* These four take a range inside the memory, and ignore its kind. */
+void memory_read(const struct memory *memory, uint32_t offset, void *bytes, size_t size);
+void memory_write(struct memory *memory, uint32_t offset, const void *bytes, size_t size);
+/* Makes the range blank. */
+void memory_erase(struct memory *memory, uint32_t offset, size_t size);
+/* As memory_write, but whole pages are borrowed: `bytes` must stay valid and unchanged until the
+ * machine is destroyed or restored. */
+void memory_borrow(struct memory *memory, uint32_t offset, const void *bytes, size_t size);
+
+/* A hash of the contents alone. It costs only the pages that changed since the last call. */
+uint64_t memory_hash(struct memory *memory);
+
+/* Notes that the CPU has translated a range. Changing a marked byte clears every mark of the
+ * machine and calls the CPU's `code_changed`. Returns false if out of memory. */
+bool memory_mark_code(struct memory *memory, uint32_t offset, size_t size);
+void memory_clear_code_marks(struct machine *m);

@@ -1,0 +1,64 @@
+/* Running a machine: a run has stop conditions, and proceeds in as many portions as its caller
+ * likes. Neither the portions nor the engine change what happens or where the run stops. */
+#pragma once
+
+#include "sim/core/base.h"
+
+struct machine;
+
+enum stop_reason {
+    STOP_NONE,
+    STOP_EXITED,
+    STOP_MATCHED,
+    STOP_TIME_LIMIT,
+    STOP_IDLE,
+    STOP_STUCK,
+    STOP_FAULT,
+    STOP_STEPPED, /* the instruction limit was reached */
+};
+
+/* Without a duration, a run ends when the machine is at rest, or after this long. */
+#define RUN_DEFAULT_LIMIT_PS (10 * PS_PER_S)
+
+struct run_options {
+    bool has_duration;
+    uint64_t duration_ps;
+    uint64_t max_instructions; /* 0 for no limit */
+    const uint8_t *until;      /* console text that ends the run */
+    size_t until_size;
+    bool stop_on_fault;
+};
+
+struct stop {
+    enum stop_reason reason;
+    int32_t exit_code;
+    uint32_t address; /* of the instruction to blame, or else of the next one */
+    char message[320];
+};
+
+/* The progress of the current run. It is not part of the machine's state. */
+struct run {
+    struct stop stop;
+    uint64_t deadline_ps;
+    uint64_t limit_instructions;
+    bool has_duration;
+    bool stop_on_fault;
+    uint64_t probe_tick; /* when to look next for a loop that changes nothing */
+    uint64_t probe_interval;
+    bool looping; /* the CPU is in such a loop, and nothing has happened since the proof */
+};
+
+/* Starts a run, and clears the findings. Fails for a time or a text that is too long. */
+bool run_begin(struct machine *m, const struct run_options *options, struct sim_error *error);
+
+/* Does about `work` units of the run, each as costly as a simulated cycle (from a fraction of a
+ * host nanosecond to some tens). Returns true once the run has stopped: see `m->run.stop`. It
+ * returns early to have console output collected. A run may be abandoned between portions. */
+bool run_continue(struct machine *m, uint64_t work);
+
+/* "time-limit" */
+const char *stop_reason_name(enum stop_reason reason);
+
+/* Ends the run once the present instruction or alarm is over. The first request wins. */
+void machine_request_stop(struct machine *m, enum stop_reason reason, const char *format, ...)
+    PRINTF_LIKE(3);

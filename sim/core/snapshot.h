@@ -1,0 +1,26 @@
+/* Snapshots: a machine's whole state, keyed by instance and field name. The format is described
+ * in docs/snapshots.md. */
+#pragma once
+
+#include "sim/core/base.h"
+
+struct machine;
+
+enum {
+    SNAPSHOT_BOARD_KEY_BYTES = 64
+};
+
+size_t snapshot_size(struct machine *m);
+
+/* Writes exactly snapshot_size bytes. */
+void snapshot_save(struct machine *m, uint8_t *bytes);
+
+/* Reads which board a snapshot is of. */
+bool snapshot_board_key(const uint8_t *bytes, size_t size, char key[SNAPSHOT_BOARD_KEY_BYTES],
+                        struct sim_error *error);
+
+/* Replaces the machine's state. Memory pages are borrowed: `bytes` must stay valid and unchanged
+ * until the machine is destroyed or restored again. After success nothing that was borrowed
+ * earlier is in use. After failure the machine is as it was. */
+bool snapshot_restore(struct machine *m, const uint8_t *bytes, size_t size,
+                      struct sim_error *error);

@@ -1,0 +1,23 @@
+/* From addresses to functions and source lines, by an ELF's symbol table and DWARF. */
+#pragma once
+
+#include "sim/core/base.h"
+
+struct symbols;
+
+/* The strings last as long as the symbols. What is not known is NULL, or line 0. */
+struct source_location {
+    const char *function;
+    const char *file;
+    unsigned line;
+};
+
+/* Returns NULL if the bytes are no ELF. They must outlast the result, and may be read-only. */
+struct symbols *symbols_open(const uint8_t *bytes, size_t size);
+void symbols_close(struct symbols *symbols);
+
+/* Returns whether anything is known about `address`. */
+bool symbols_locate(struct symbols *symbols, uint32_t address, struct source_location *location);
+
+/* Finds a function or variable. A Thumb function's address comes without its low bit. */
+bool symbols_find(struct symbols *symbols, const char *name, uint32_t *address, uint32_t *size);
