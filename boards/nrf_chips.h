@@ -1,0 +1,21 @@
+/* Nordic's chips, and the shorthand that their tables share. */
+#pragma once
+
+#include "sim/core/board.h"
+
+extern const struct chip chip_nrf51822;
+extern const struct chip chip_nrf52840;
+
+/* The number of the pin that the manuals call P<port>.<index>. */
+#define NRF_PIN(port, index) ((port)*32 + (index))
+
+/* A peripheral's id gives both its address and its interrupt. */
+#define NRF_PERIPHERAL(id) .base = 0x40000000 + (id)*0x1000, .size = 0x1000, .irqs = {IRQ(id)}
+
+/* clang-format off */
+#define NRF_PORT0_PIN_NAMES                                                 \
+    "P0_00", "P0_01", "P0_02", "P0_03", "P0_04", "P0_05", "P0_06", "P0_07", \
+    "P0_08", "P0_09", "P0_10", "P0_11", "P0_12", "P0_13", "P0_14", "P0_15", \
+    "P0_16", "P0_17", "P0_18", "P0_19", "P0_20", "P0_21", "P0_22", "P0_23", \
+    "P0_24", "P0_25", "P0_26", "P0_27", "P0_28", "P0_29", "P0_30"
+/* clang-format on */
