@@ -1,0 +1,24 @@
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+# A library of the C bindings of proto/NAME.proto, whose header is "proto/NAME.pb-c.h".
+function(mcufarm_schema target name)
+    set(root "${CMAKE_CURRENT_BINARY_DIR}/${target}")
+    set(outputs "${root}/proto/${name}.pb-c.c" "${root}/proto/${name}.pb-c.h")
+    file(MAKE_DIRECTORY "${root}")
+    add_custom_command(OUTPUT ${outputs}
+                       COMMAND ${PROTOC_C} --c_out=${root} proto/${name}.proto
+                       DEPENDS ${name}.proto mcufarm.proto
+                       WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    add_library(${target} STATIC ${outputs})
+    target_include_directories(${target} SYSTEM PUBLIC "${root}")
+    target_link_libraries(${target} PUBLIC PkgConfig::PROTOBUF_C ${ARGN})
+endfunction()
+
+mcufarm_schema(proto_schema mcufarm)
+mcufarm_library(proto_wire proto/wire proto_schema PkgConfig::JANSSON)
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/client/CMakeLists.txt")
+    add_subdirectory(client)
+endif()

@@ -1,0 +1,15 @@
+/* Limits of the protocol that both of its ends need to know. docs/protocol.md has them all. */
+#pragma once
+
+enum {
+    WIRE_MIB = 1024 * 1024,
+    WIRE_IMAGE_MAX_BYTES = 64 * WIRE_MIB,
+    WIRE_FRAME_MAX_BYTES = WIRE_IMAGE_MAX_BYTES + WIRE_MIB, /* not counting the length */
+    WIRE_INPUT_MAX_BYTES = WIRE_MIB,                        /* queued in one session */
+    WIRE_MEMORY_MAX_BYTES = WIRE_MIB,                       /* in one read or write */
+    WIRE_CONSOLE_MAX_BYTES = 4 * WIRE_MIB,                  /* in a run's result */
+    WIRE_SESSION_MAX_IMAGES = 8,
+    WIRE_FORK_MAX_COUNT = 1024,
+    /* Enough `spare_bytes` (frame.h) for any response of a server. */
+    WIRE_RESPONSE_SPARE_BYTES = 128 * WIRE_MIB,
+};
