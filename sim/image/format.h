@@ -1,0 +1,14 @@
+/* What the loader asks of an image format. A format only reads: it turns a file into a plan. */
+#pragma once
+
+#include "sim/image/image.h"
+#include "sim/image/plan.h"
+
+struct image_format {
+    bool (*recognises)(const struct image *image);
+    /* Adds the image's bytes to the plan. An error reads on from the image's name and a colon. */
+    bool (*read)(const struct image *image, struct plan *plan, struct sim_error *error);
+};
+
+extern const struct image_format image_format_elf;
+extern const struct image_format image_format_hex;

@@ -1,0 +1,123 @@
+/* Reads the text of HEX files: encodings, line ends and digits. */
+#include "sim/image/text.h"
+
+#include <string.h>
+
+enum {
+    END_OF_FILE_MARK = 0x1a, /* Ctrl-Z, which DOS tools append */
+    ASCII_MAX = 0x7f,
+    UTF16_MARK_BYTES = 2,
+    IS_DIGIT = 0x100,
+    DIGIT_BITS = 4,
+    /* Both flags of a pair of digits, once the first has been shifted into place. */
+    IS_PAIR = IS_DIGIT << DIGIT_BITS | IS_DIGIT,
+};
+
+static const char utf8_mark[] = {'\xef', '\xbb', '\xbf'};
+
+#define DIGIT(character, value) [character] = IS_DIGIT | (value)
+static const uint16_t digits[UINT8_MAX + 1] = {
+    DIGIT('0', 0),  DIGIT('1', 1),  DIGIT('2', 2),  DIGIT('3', 3),  DIGIT('4', 4),  DIGIT('5', 5),
+    DIGIT('6', 6),  DIGIT('7', 7),  DIGIT('8', 8),  DIGIT('9', 9),  DIGIT('A', 10), DIGIT('B', 11),
+    DIGIT('C', 12), DIGIT('D', 13), DIGIT('E', 14), DIGIT('F', 15), DIGIT('a', 10), DIGIT('b', 11),
+    DIGIT('c', 12), DIGIT('d', 13), DIGIT('e', 14), DIGIT('f', 15),
+};
+
+static bool starts_with(const struct image *image, const char mark[UTF16_MARK_BYTES])
+{
+    return image->size >= UTF16_MARK_BYTES && memcmp(image->bytes, mark, UTF16_MARK_BYTES) == 0;
+}
+
+static bool is_utf16(const struct image *image)
+{
+    return starts_with(image, "\xff\xfe") || starts_with(image, "\xfe\xff");
+}
+
+uint8_t text_first_character(const struct image *image)
+{
+    /* The zero halves of UTF-16 characters pass for padding. */
+    size_t start = is_utf16(image) ? UTF16_MARK_BYTES : 0;
+    struct text text = {.at = image->bytes + start, .end = image->bytes + image->size};
+    return text_skip_blanks(&text) ? *text.at : 0;
+}
+
+bool text_open(struct text *text, const struct image *image, struct plan *plan,
+               struct sim_error *error)
+{
+    *text = (struct text){.at = image->bytes, .end = image->bytes + image->size, .line = 1};
+    if (!is_utf16(image)) {
+        return true;
+    }
+    size_t length = (image->size - UTF16_MARK_BYTES) / 2;
+    uint8_t *narrow = plan_buffer(plan, length, error);
+    if (!narrow) {
+        return false;
+    }
+    unsigned low = starts_with(image, "\xff\xfe") ? 0 : 1;
+    for (size_t i = 0; i < length; i++) {
+        const uint8_t *unit = image->bytes + UTF16_MARK_BYTES + 2 * i;
+        narrow[i] = unit[1 - low] == 0 && unit[low] <= ASCII_MAX ? unit[low] : '?';
+    }
+    text->at = narrow;
+    text->end = narrow + length;
+    return true;
+}
+
+bool text_skip_blanks(struct text *text)
+{
+    for (; text->at < text->end; text->at++) {
+        size_t left = text->end - text->at;
+        switch (*text->at) {
+        case '\r':
+            text->line += left == 1 || text->at[1] != '\n';
+            break;
+        case '\n':
+            text->line++;
+            break;
+        case ' ':
+        case '\t':
+        case '\0':
+        case END_OF_FILE_MARK:
+            break;
+        default:
+            if (left < sizeof(utf8_mark) || memcmp(text->at, utf8_mark, sizeof(utf8_mark)) != 0) {
+                return true;
+            }
+            text->at += sizeof(utf8_mark) - 1;
+        }
+    }
+    return false;
+}
+
+size_t text_count_digits(const struct text *text)
+{
+    const uint8_t *at = text->at;
+    while (at < text->end && digits[*at]) {
+        at++;
+    }
+    return at - text->at;
+}
+
+bool text_read_bytes(struct text *text, uint8_t *bytes, size_t size, unsigned *sum)
+{
+    const uint8_t *at = text->at;
+    if ((size_t)(text->end - at) < 2 * size) {
+        return false;
+    }
+    /* This loop is most of the time that a HEX takes to load, so it judges the digits afterwards.
+     */
+    unsigned flags = IS_PAIR;
+    unsigned total = 0;
+    for (size_t i = 0; i < size; i++) {
+        unsigned pair = digits[at[2 * i]] << DIGIT_BITS | digits[at[2 * i + 1]];
+        flags &= pair;
+        total += (uint8_t)pair;
+        bytes[i] = (uint8_t)pair;
+    }
+    if (flags != IS_PAIR) {
+        return false;
+    }
+    *sum += total;
+    text->at += 2 * size;
+    return true;
+}
