@@ -1,0 +1,35 @@
+# Every folder below this one that has a CMakeLists.txt is added. See docs/testing.md.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+include(cmake/firmware.cmake)
+
+# mcufarm_test(NAME SOURCES file... [LIBRARIES target...] [FIRMWARE name...] [PROGRAMS target...]
+#              [TIMEOUT seconds])
+#
+# A cmocka program, which is the target test_NAME and the CTest test NAME. Building it also builds
+# the firmware and the programs that it runs.
+function(mcufarm_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT" "SOURCES;LIBRARIES;FIRMWARE;PROGRAMS")
+    if(arg_UNPARSED_ARGUMENTS)
+        message(FATAL_ERROR "mcufarm_test(${name}): unknown arguments ${arg_UNPARSED_ARGUMENTS}")
+    endif()
+    if(NOT arg_TIMEOUT)
+        set(arg_TIMEOUT 300)
+    endif()
+    add_executable(test_${name} ${arg_SOURCES})
+    target_link_libraries(test_${name} PRIVATE ${arg_LIBRARIES} test_support)
+    list(TRANSFORM arg_FIRMWARE PREPEND firmware_)
+    foreach(dependency IN LISTS arg_FIRMWARE arg_PROGRAMS)
+        add_dependencies(test_${name} ${dependency})
+    endforeach()
+    add_test(NAME ${name} COMMAND test_${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT ${arg_TIMEOUT})
+endfunction()
+
+file(GLOB_RECURSE lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CMakeLists.txt)
+list(REMOVE_ITEM lists CMakeLists.txt)
+foreach(list IN LISTS lists)
+    get_filename_component(folder "${list}" DIRECTORY)
+    add_subdirectory("${folder}")
+endforeach()
+
+mcufarm_write_firmware_commands()

@@ -1,0 +1,224 @@
+/* Making, running and copying machines for tests. */
+#include "tests/support/harness.h"
+
+#include "sim/core/snapshot.h"
+#include "sim/image/image.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_CODE_BYTES = 16 * MIB,
+    PORTION_WORK = 1000000,
+};
+
+const enum engine harness_engines[HARNESS_ENGINE_COUNT] = {ENGINE_DEFAULT, ENGINE_INTERPRETER};
+
+static struct code_memory map_code_memory(size_t size)
+{
+    int descriptor = memfd_create("code", MFD_CLOEXEC);
+    assert_true(descriptor >= 0);
+    assert_int_equal(ftruncate(descriptor, (off_t)size), 0);
+    struct code_memory code = {
+        .writable = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0),
+        .executable = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_SHARED, descriptor, 0),
+        .size = size,
+    };
+    close(descriptor);
+    assert_true(code.writable != MAP_FAILED && code.executable != MAP_FAILED);
+    return code;
+}
+
+static struct harness *create_blank(const struct harness_options *options)
+{
+    struct harness *h = calloc(1, sizeof *h);
+    assert_non_null(h);
+    h->options = *options;
+    h->code = map_code_memory(options->code_size != 0 ? options->code_size : DEFAULT_CODE_BYTES);
+    struct machine_options machine_options = {
+        .engine = options->engine,
+        .code = h->code,
+        .seed = options->seed,
+        .lenient = options->lenient,
+    };
+    struct sim_error error;
+    h->m = machine_create(options->board, &machine_options, &error);
+    if (h->m == NULL) {
+        test_fail("cannot make a %s: %s", options->board->key, error.message);
+    }
+    return h;
+}
+
+struct harness *harness_create(const struct harness_options *options)
+{
+    struct harness *h = create_blank(options);
+    struct image images[HARNESS_MAX_IMAGES];
+    unsigned count = 0;
+    for (; count < HARNESS_MAX_IMAGES && options->images[count] != NULL; count++) {
+        h->images[count] = buffer_from_file(options->images[count]);
+        images[count] = (struct image){h->images[count].bytes, h->images[count].size};
+    }
+    struct image_notice notice;
+    struct sim_error error;
+    if (count == 0) {
+        machine_reset(h->m, RESET_POWER_ON);
+    } else if (!image_load_all(h->m, images, count, &notice, &error)) {
+        test_fail("cannot load %s: %s", options->images[0], error.message);
+    }
+    return h;
+}
+
+struct harness *harness_boot(const struct board *board, const char *image_path, enum engine engine)
+{
+    return harness_create(
+        &(struct harness_options){.board = board, .images = {image_path}, .engine = engine});
+}
+
+void harness_destroy(struct harness *h)
+{
+    machine_destroy(h->m);
+    munmap(h->code.writable, h->code.size);
+    munmap((void *)h->code.executable, h->code.size);
+    for (unsigned i = 0; i < HARNESS_MAX_IMAGES; i++) {
+        buffer_free(&h->images[i]);
+    }
+    buffer_free(&h->snapshot);
+    buffer_free(&h->console);
+    free(h);
+}
+
+void harness_queue(struct harness *h, const struct console_input *input)
+{
+    struct sim_error error;
+    if (!console_queue_input(h->m, input, &error)) {
+        harness_fail(HERE, h, "cannot queue input: %s", error.message);
+    }
+}
+
+void harness_send(struct harness *h, const char *text)
+{
+    harness_queue(h, &(struct console_input){.bytes = (const uint8_t *)text, .size = strlen(text)});
+}
+
+static void keep_finding(struct findings *kept, const struct finding *finding)
+{
+    for (unsigned i = 0; i < kept->count; i++) {
+        struct finding *earlier = &kept->list[i];
+        if (earlier->kind == finding->kind && earlier->severity == finding->severity &&
+            strcmp(earlier->subject, finding->subject) == 0) {
+            earlier->count += finding->count;
+            return;
+        }
+    }
+    if (kept->count == FINDINGS_MAX) {
+        test_fail("more than %d findings: call harness_forget between runs", FINDINGS_MAX);
+    }
+    kept->list[kept->count++] = *finding;
+}
+
+void harness_begin(struct harness *h, const struct run_options *options)
+{
+    static const struct run_options defaults = {0};
+    struct sim_error error;
+    if (!run_begin(h->m, options != NULL ? options : &defaults, &error)) {
+        harness_fail(HERE, h, "cannot begin a run: %s", error.message);
+    }
+}
+
+bool harness_continue(struct harness *h, uint64_t work)
+{
+    bool stopped = run_continue(h->m, work);
+    size_t size = 0;
+    const uint8_t *output = console_take_output(h->m, &size);
+    buffer_append(&h->console, output, size);
+    for (unsigned i = 0; stopped && i < h->m->findings.count; i++) {
+        keep_finding(&h->findings, &h->m->findings.list[i]);
+    }
+    return stopped;
+}
+
+const struct stop *harness_run(struct harness *h, const struct run_options *options)
+{
+    harness_begin(h, options);
+    while (!harness_continue(h, PORTION_WORK)) {
+    }
+    return &h->m->run.stop;
+}
+
+const struct stop *harness_run_for(struct harness *h, uint64_t duration_ps)
+{
+    return harness_run(h, &(struct run_options){.has_duration = true, .duration_ps = duration_ps});
+}
+
+const struct stop *harness_run_until(struct harness *h, const char *text)
+{
+    return harness_run(
+        h, &(struct run_options){.until = (const uint8_t *)text, .until_size = strlen(text)});
+}
+
+const struct stop *harness_step(struct harness *h, uint64_t instructions)
+{
+    return harness_run(h, &(struct run_options){.max_instructions = instructions});
+}
+
+const char *harness_console(const struct harness *h)
+{
+    return buffer_text(&h->console);
+}
+
+void harness_forget(struct harness *h)
+{
+    buffer_free(&h->console);
+    h->findings.count = 0;
+}
+
+const struct finding *harness_finding(const struct harness *h, enum finding_kind kind,
+                                      const char *subject)
+{
+    for (unsigned i = 0; i < h->findings.count; i++) {
+        const struct finding *finding = &h->findings.list[i];
+        if (finding->kind == kind && (subject == NULL || strcmp(finding->subject, subject) == 0)) {
+            return finding;
+        }
+    }
+    return NULL;
+}
+
+struct buffer harness_snapshot(struct harness *h)
+{
+    struct buffer snapshot = {0};
+    size_t size = snapshot_size(h->m);
+    uint8_t *bytes = malloc(size);
+    assert_non_null(bytes);
+    snapshot_save(h->m, bytes);
+    buffer_append(&snapshot, bytes, size);
+    free(bytes);
+    return snapshot;
+}
+
+void harness_restore(struct harness *h, const struct buffer *snapshot)
+{
+    struct buffer copy = {0};
+    buffer_append(&copy, snapshot->bytes, snapshot->size);
+    struct sim_error error;
+    if (!snapshot_restore(h->m, copy.bytes, copy.size, &error)) {
+        harness_fail(HERE, h, "cannot restore a snapshot: %s", error.message);
+    }
+    buffer_free(&h->snapshot);
+    h->snapshot = copy;
+}
+
+struct harness *harness_fork(struct harness *h, enum engine engine)
+{
+    /* The seed and leniency are left out: they must come with the snapshot. */
+    struct harness *fork = create_blank(&(struct harness_options){
+        .board = h->options.board, .engine = engine, .code_size = h->options.code_size});
+    struct buffer snapshot = harness_snapshot(h);
+    harness_restore(fork, &snapshot);
+    buffer_free(&snapshot);
+    buffer_append(&fork->console, h->console.bytes, h->console.size);
+    fork->findings = h->findings;
+    return fork;
+}

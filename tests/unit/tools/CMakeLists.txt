@@ -1,0 +1,11 @@
+set(images "")
+foreach(board microbit nrf52840_dk stm32f4_discovery test_cortex_m3)
+    mcufarm_firmware(runtime_${board} BOARD ${board} SOURCES runtime_firmware.c)
+    list(APPEND images runtime_${board})
+endforeach()
+foreach(libc newlib picolibc)
+    mcufarm_firmware(runtime_${libc} CORE m4f LIBC ${libc} SOURCES runtime_firmware.c)
+    list(APPEND images runtime_${libc})
+endforeach()
+
+mcufarm_test(tools SOURCES test_tools.c FIRMWARE ${images})
