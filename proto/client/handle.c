@@ -1,0 +1,240 @@
+/* A handle's life: its connection, its private broker and its latest error. */
+#include "proto/client/handle.h"
+
+#include "proto/wire/errors.h"
+#include "proto/wire/limits.h"
+#include "proto/wire/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define UNIX_SCHEME "unix:"
+#define BROKER_PROGRAM "mcufarm-broker"
+#define BROKER_FD_TEXT "3"
+enum {
+    BROKER_FD = 3
+};
+
+const char *mcufarm_version(void)
+{
+    return MCUFARM_VERSION;
+}
+
+struct mcufarm *mcufarm_new_with_schema(const ProtobufCMessageDescriptor *response_type)
+{
+    struct mcufarm *farm = malloc(sizeof(*farm));
+    if (farm != NULL) {
+        *farm = (struct mcufarm){
+            .response_type = response_type,
+            .fd = -1,
+            .reader = {.frame_max_bytes = WIRE_FRAME_MAX_BYTES,
+                       .spare_bytes = WIRE_RESPONSE_SPARE_BYTES},
+            .arrivals_end = &farm->arrivals,
+        };
+        client_fail(farm, CLIENT_ERROR_UNREACHABLE, "not connected to a farm");
+    }
+    return farm;
+}
+
+const char *mcufarm_error_code(const struct mcufarm *farm)
+{
+    return farm->error_code;
+}
+
+const char *mcufarm_error_message(const struct mcufarm *farm)
+{
+    return farm->error_message;
+}
+
+int mcufarm_fd(const struct mcufarm *farm)
+{
+    return farm->fd;
+}
+
+enum mcufarm_status client_fail(struct mcufarm *farm, const char *code, const char *format, ...)
+{
+    (void)snprintf(farm->error_code, sizeof(farm->error_code), "%s", code);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(farm->error_message, sizeof(farm->error_message), format, arguments);
+    va_end(arguments);
+    return MCUFARM_ERROR;
+}
+
+enum mcufarm_status client_fail_no_memory(struct mcufarm *farm)
+{
+    return client_fail(farm, CLIENT_ERROR_NO_MEMORY, "out of memory");
+}
+
+/* Returns the wait status of the private broker, or 0. */
+static int disconnect(struct mcufarm *farm)
+{
+    int status = 0;
+    if (farm->broker > 0) {
+        /* Closing would not end it while a child of this process holds a copy of the socket. */
+        shutdown(farm->fd, SHUT_RDWR);
+        while (waitpid(farm->broker, &status, 0) < 0 && errno == EINTR) {
+        }
+        farm->broker = 0;
+    }
+    if (farm->fd >= 0) {
+        close(farm->fd);
+        farm->fd = -1;
+    }
+    wire_reader_release(&farm->reader);
+    return status;
+}
+
+enum mcufarm_status client_break(struct mcufarm *farm, const char *cause)
+{
+    int status = disconnect(farm);
+    if (WIFSIGNALED(status)) {
+        client_fail(farm, CLIENT_ERROR_CONNECTION_LOST,
+                    "the private broker was killed by signal %d", WTERMSIG(status));
+    } else if (WEXITSTATUS(status) != 0) {
+        client_fail(farm, CLIENT_ERROR_CONNECTION_LOST, "the private broker ended with status %d",
+                    WEXITSTATUS(status));
+    } else {
+        client_fail(farm, CLIENT_ERROR_CONNECTION_LOST, "lost the server: %s", cause);
+    }
+    return MCUFARM_BROKEN;
+}
+
+void mcufarm_free(struct mcufarm *farm)
+{
+    if (farm == NULL) {
+        return;
+    }
+    disconnect(farm);
+    while (farm->arrivals != NULL) {
+        struct arrival *arrival = farm->arrivals;
+        farm->arrivals = arrival->next;
+        wire_free(arrival->response);
+        free(arrival);
+    }
+    free(farm);
+}
+
+static enum mcufarm_status fail_connected(struct mcufarm *farm)
+{
+    return client_fail(farm, WIRE_ERROR_INVALID_ARGUMENT, "this handle is connected already");
+}
+
+static enum mcufarm_status fail_unreachable(struct mcufarm *farm, const char *action,
+                                            const char *target, int cause)
+{
+    client_fail(farm, CLIENT_ERROR_UNREACHABLE, "cannot %s %s: %s", action, target,
+                strerror(cause));
+    return MCUFARM_BROKEN;
+}
+
+enum mcufarm_status mcufarm_connect(struct mcufarm *farm, const char *url)
+{
+    if (farm->fd >= 0) {
+        return fail_connected(farm);
+    }
+    if (strncmp(url, UNIX_SCHEME, strlen(UNIX_SCHEME)) != 0 || strcmp(url, UNIX_SCHEME) == 0) {
+        return client_fail(farm, WIRE_ERROR_INVALID_ARGUMENT,
+                           "'%s' is not a server's URL: write unix:PATH", url);
+    }
+    const char *path = url + strlen(UNIX_SCHEME);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof(address.sun_path)) {
+        return client_fail(farm, WIRE_ERROR_INVALID_ARGUMENT,
+                           "the path in '%s' is longer than the %zu bytes that a socket's may be",
+                           url, sizeof(address.sun_path) - 1);
+    }
+    memcpy(address.sun_path, path, strlen(path) + 1);
+
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0) {
+        return fail_unreachable(farm, "connect to", url, errno);
+    }
+    while (connect(fd, (const struct sockaddr *)&address, sizeof(address)) != 0) {
+        int cause = errno;
+        if (cause != EINTR) {
+            close(fd);
+            return fail_unreachable(farm, "connect to", url, cause);
+        }
+    }
+    farm->fd = fd;
+    return MCUFARM_OK;
+}
+
+/* The broker gets the socket and standard error, and no other descriptor. Returns an errno. */
+static int plan_descriptors(posix_spawn_file_actions_t *actions, int socket_fd)
+{
+    int cause = posix_spawn_file_actions_adddup2(actions, socket_fd, BROKER_FD);
+    for (int fd = STDIN_FILENO; cause == 0 && fd <= STDOUT_FILENO; fd++) {
+        cause = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0);
+    }
+    return cause != 0 ? cause : posix_spawn_file_actions_addclosefrom_np(actions, BROKER_FD + 1);
+}
+
+/* In a session of its own, the broker does not get the Ctrl-C that is meant for this program,
+ * which can then still cancel its run and read the result. */
+static void plan_signals(posix_spawnattr_t *attributes)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(attributes, &signals);
+    posix_spawnattr_setflags(attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+}
+
+/* Returns an errno. */
+static int spawn_broker(const char *path, int socket_fd, pid_t *broker)
+{
+    char *const arguments[] = {BROKER_PROGRAM, "--fd", BROKER_FD_TEXT, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    plan_signals(&attributes);
+    int cause = plan_descriptors(&actions, socket_fd);
+    if (cause == 0) {
+        cause = posix_spawnp(broker, path, &actions, &attributes, arguments, environ);
+    }
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return cause;
+}
+
+enum mcufarm_status mcufarm_start_private(struct mcufarm *farm, const char *broker_path)
+{
+    if (farm->fd >= 0) {
+        return fail_connected(farm);
+    }
+    char beside[PATH_MAX];
+    if (broker_path == NULL) {
+        bool found = program_beside_self(BROKER_PROGRAM, beside, sizeof(beside));
+        broker_path = found ? beside : BROKER_PROGRAM;
+    }
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
+        return fail_unreachable(farm, "start", broker_path, errno);
+    }
+    pid_t broker = 0;
+    int cause = spawn_broker(broker_path, pair[1], &broker);
+    close(pair[1]);
+    if (cause != 0) {
+        close(pair[0]);
+        return fail_unreachable(farm, "start", broker_path, cause);
+    }
+    farm->fd = pair[0];
+    farm->broker = broker;
+    return MCUFARM_OK;
+}

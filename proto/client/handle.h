@@ -1,0 +1,49 @@
+/* What the library's files share. None of it is exported. */
+#pragma once
+
+#include "proto/client/mcufarm.h"
+#include "proto/wire/frame.h"
+
+#include <sys/types.h>
+
+/* The error codes that the library adds to the server's. */
+#define CLIENT_ERROR_UNREACHABLE "unreachable"
+#define CLIENT_ERROR_CONNECTION_LOST "connection-lost"
+#define CLIENT_ERROR_NO_MEMORY "no-memory"
+
+/* A response that was received and not yet taken. */
+struct arrival {
+    struct arrival *next;
+    Mcufarm__V1__Response *response;
+};
+
+struct mcufarm {
+    const ProtobufCMessageDescriptor *response_type; /* as the program was compiled */
+    int fd;                                          /* -1 without a connection */
+    pid_t broker;                                    /* a private one; else 0 */
+    struct wire_reader reader;
+    struct arrival *arrivals; /* the oldest first */
+    struct arrival **arrivals_end;
+    uint64_t last_id;
+    char error_code[64];
+    char error_message[1024];
+};
+
+/* Records the error, and returns MCUFARM_ERROR. */
+__attribute__((format(printf, 3, 4))) enum mcufarm_status
+client_fail(struct mcufarm *farm, const char *code, const char *format, ...);
+
+enum mcufarm_status client_fail_no_memory(struct mcufarm *farm);
+
+/* Ends the connection for the given cause, and returns MCUFARM_BROKEN. */
+enum mcufarm_status client_break(struct mcufarm *farm, const char *cause);
+
+/* As mcufarm_call, with the request and the reply laid out as the library was compiled. */
+enum mcufarm_status client_call(struct mcufarm *farm, const Mcufarm__V1__Request *request,
+                                mcufarm_event_handler *on_event, void *context,
+                                Mcufarm__V1__Response **reply);
+
+/* Takes over `message`, and returns it as the program lays out the given member of Response, or
+ * Response itself for __NOT_SET. Returns NULL without memory. */
+void *client_export(const struct mcufarm *farm, ProtobufCMessage *message,
+                    Mcufarm__V1__Response__BodyCase member);

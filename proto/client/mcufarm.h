@@ -1,0 +1,125 @@
+/* libmcufarm: a C client of the mcufarm protocol. docs/library.md is its manual.
+ *
+ * Messages are the protobuf-c structs of mcufarm.proto. A program carries its own copy of their
+ * descriptors (libmcufarm-schema.a), and the library reads and makes messages by those, so a later
+ * shared library with a larger schema serves it unchanged.
+ *
+ * The library has no global state, installs no signal handler, raises no SIGPIPE and never exits.
+ * A handle is for one thread at a time. */
+#ifndef MCUFARM_H
+#define MCUFARM_H
+
+#include "proto/mcufarm.pb-c.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* One connection to a farm. */
+struct mcufarm;
+
+enum mcufarm_status {
+    MCUFARM_OK = 0,
+    MCUFARM_AGAIN = 1,  /* from mcufarm_receive: no response yet */
+    MCUFARM_ERROR = 2,  /* this request failed; the connection is as good as before */
+    MCUFARM_BROKEN = 3, /* there is no connection, or it was lost */
+};
+
+/* The id of an image, a session or a snapshot. */
+struct mcufarm_id {
+    char text[128];
+};
+
+/* Called for each event of a request, which is valid until it returns. Returning false cancels the
+ * request, whose remaining events and reply still arrive. */
+typedef bool mcufarm_event_handler(const Mcufarm__V1__Event *event, void *context);
+
+/* The library's release: "0.1.0". */
+const char *mcufarm_version(void);
+
+/* ---- Connecting */
+
+/* Returns a handle with no connection yet, or NULL without memory. */
+#define mcufarm_new() mcufarm_new_with_schema(&mcufarm__v1__response__descriptor)
+struct mcufarm *mcufarm_new_with_schema(const ProtobufCMessageDescriptor *response_type);
+
+/* Connects to the server at `url`, "unix:PATH". */
+enum mcufarm_status mcufarm_connect(struct mcufarm *farm, const char *url);
+
+/* Starts a broker that serves only this handle, and ends with it. `broker_path` names the program;
+ * NULL looks for mcufarm-broker beside the running executable, then in PATH. */
+enum mcufarm_status mcufarm_start_private(struct mcufarm *farm, const char *broker_path);
+
+/* Disconnects, and waits for a private broker to end. Takes NULL too. */
+void mcufarm_free(struct mcufarm *farm);
+
+/* Why the latest MCUFARM_ERROR or MCUFARM_BROKEN was returned: a stable code, which is the
+ * server's, or "unreachable", "connection-lost" or "no-memory"; and words for the user. Both are
+ * valid until the handle is next used. */
+const char *mcufarm_error_code(const struct mcufarm *farm);
+const char *mcufarm_error_message(const struct mcufarm *farm);
+
+/* ---- Any verb */
+
+/* Sends a request and waits for its reply. `on_event` and `reply` may be NULL. The server's error
+ * is MCUFARM_ERROR, with no reply. Responses to other requests are kept for mcufarm_receive. */
+enum mcufarm_status mcufarm_call(struct mcufarm *farm, const Mcufarm__V1__Request *request,
+                                 mcufarm_event_handler *on_event, void *context,
+                                 Mcufarm__V1__Response **reply);
+
+/* Sends a request, whatever its own `id` says, under a new id, which is stored unless `id` is NULL.
+ * Any number may be under way. Blocks only while the socket is full, receiving in the meantime. */
+enum mcufarm_status mcufarm_send(struct mcufarm *farm, const Mcufarm__V1__Request *request,
+                                 uint64_t *id);
+
+/* Takes the next response to any request: an event, a reply or an error, as MCUFARM_OK. Waits up to
+ * `timeout_ms`, or without limit if that is negative. A signal ends the wait too. */
+enum mcufarm_status mcufarm_receive(struct mcufarm *farm, int timeout_ms,
+                                    Mcufarm__V1__Response **response);
+
+/* Asks for the request with this id to end early. It still gets its reply or error. */
+enum mcufarm_status mcufarm_cancel(struct mcufarm *farm, uint64_t id);
+
+/* A descriptor to poll for reading, or -1. Responses may be waiting in the handle, so receive until
+ * MCUFARM_AGAIN before each poll. */
+int mcufarm_fd(const struct mcufarm *farm);
+
+/* Frees a response or a result that the library returned. Takes NULL too. */
+void mcufarm_message_free(void *message);
+
+/* ---- The common path. Each is one mcufarm_call. */
+
+/* Uploads a firmware file. `name` is for people, and may be NULL. */
+enum mcufarm_status mcufarm_put_image(struct mcufarm *farm, const void *data, size_t size,
+                                      const char *name, struct mcufarm_id *image);
+
+enum mcufarm_status mcufarm_create_session(struct mcufarm *farm, const char *board,
+                                           const char *image, struct mcufarm_id *session);
+
+/* `on_event` gets the console as it comes if the request says `stream_console`. Firmware that
+ * fails is still MCUFARM_OK: see the result's `stop` and `findings`. */
+enum mcufarm_status mcufarm_run(struct mcufarm *farm, const Mcufarm__V1__RunRequest *request,
+                                mcufarm_event_handler *on_event, void *context,
+                                Mcufarm__V1__RunResult **result);
+
+enum mcufarm_status mcufarm_snapshot(struct mcufarm *farm, const char *session,
+                                     struct mcufarm_id *snapshot);
+
+enum mcufarm_status mcufarm_restore(struct mcufarm *farm, const char *session,
+                                    const char *snapshot);
+
+/* Fills in `count` ids. */
+enum mcufarm_status mcufarm_fork(struct mcufarm *farm, const char *session, uint32_t count,
+                                 struct mcufarm_id *forks);
+
+enum mcufarm_status mcufarm_close_session(struct mcufarm *farm, const char *session);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,130 @@
+/* The verbs of the common path, as plain functions. */
+#include "proto/client/handle.h"
+
+#include "proto/wire/errors.h"
+
+#include <string.h>
+
+/* The initialiser of a Request for `message`, whose verb is spelled in both of protobuf-c's ways.
+ */
+#define REQUEST(VERB, verb, message)                                        \
+    {                                                                       \
+        .base = PROTOBUF_C_MESSAGE_INIT(&mcufarm__v1__request__descriptor), \
+        .verb_case = MCUFARM__V1__REQUEST__VERB_##VERB, .verb = (message)   \
+    }
+
+static enum mcufarm_status copy_id(struct mcufarm *farm, const char *text, struct mcufarm_id *id)
+{
+    if (strlen(text) >= sizeof(id->text)) {
+        return client_fail(farm, WIRE_ERROR_INTERNAL, "the server gave an id that is too long");
+    }
+    memcpy(id->text, text, strlen(text) + 1);
+    return MCUFARM_OK;
+}
+
+enum mcufarm_status mcufarm_put_image(struct mcufarm *farm, const void *data, size_t size,
+                                      const char *name, struct mcufarm_id *image)
+{
+    Mcufarm__V1__PutImageRequest put = MCUFARM__V1__PUT_IMAGE_REQUEST__INIT;
+    put.data = (ProtobufCBinaryData){.len = size, .data = (uint8_t *)data};
+    put.name = (char *)name;
+    Mcufarm__V1__Request request = REQUEST(PUT_IMAGE, put_image, &put);
+    Mcufarm__V1__Response *reply;
+    enum mcufarm_status status = client_call(farm, &request, NULL, NULL, &reply);
+    if (status == MCUFARM_OK) {
+        status = copy_id(farm, reply->put_image->id, image);
+    }
+    wire_free(reply);
+    return status;
+}
+
+enum mcufarm_status mcufarm_create_session(struct mcufarm *farm, const char *board,
+                                           const char *image, struct mcufarm_id *session)
+{
+    char *images[] = {(char *)image};
+    Mcufarm__V1__CreateSessionRequest create = MCUFARM__V1__CREATE_SESSION_REQUEST__INIT;
+    create.board = (char *)board;
+    create.n_images = 1;
+    create.images = images;
+    Mcufarm__V1__Request request = REQUEST(CREATE_SESSION, create_session, &create);
+    Mcufarm__V1__Response *reply;
+    enum mcufarm_status status = client_call(farm, &request, NULL, NULL, &reply);
+    if (status == MCUFARM_OK) {
+        status = copy_id(farm, reply->create_session->id, session);
+    }
+    wire_free(reply);
+    return status;
+}
+
+enum mcufarm_status mcufarm_run(struct mcufarm *farm, const Mcufarm__V1__RunRequest *request,
+                                mcufarm_event_handler *on_event, void *context,
+                                Mcufarm__V1__RunResult **result)
+{
+    *result = NULL;
+    /* An inner message is packed by its own descriptor, so the program's needs no recoding. */
+    Mcufarm__V1__Request outer = REQUEST(RUN, run, (Mcufarm__V1__RunRequest *)request);
+    Mcufarm__V1__Response *reply;
+    enum mcufarm_status status = client_call(farm, &outer, on_event, context, &reply);
+    if (status != MCUFARM_OK) {
+        return status;
+    }
+    *result = client_export(farm, &reply->run->base, reply->body_case);
+    reply->run = NULL;
+    wire_free(reply);
+    return *result != NULL ? MCUFARM_OK : client_fail_no_memory(farm);
+}
+
+enum mcufarm_status mcufarm_snapshot(struct mcufarm *farm, const char *session,
+                                     struct mcufarm_id *snapshot)
+{
+    Mcufarm__V1__SnapshotRequest save = MCUFARM__V1__SNAPSHOT_REQUEST__INIT;
+    save.session = (char *)session;
+    Mcufarm__V1__Request request = REQUEST(SNAPSHOT, snapshot, &save);
+    Mcufarm__V1__Response *reply;
+    enum mcufarm_status status = client_call(farm, &request, NULL, NULL, &reply);
+    if (status == MCUFARM_OK) {
+        status = copy_id(farm, reply->snapshot->id, snapshot);
+    }
+    wire_free(reply);
+    return status;
+}
+
+enum mcufarm_status mcufarm_restore(struct mcufarm *farm, const char *session, const char *snapshot)
+{
+    Mcufarm__V1__RestoreRequest restore = MCUFARM__V1__RESTORE_REQUEST__INIT;
+    restore.session = (char *)session;
+    restore.snapshot = (char *)snapshot;
+    Mcufarm__V1__Request request = REQUEST(RESTORE, restore, &restore);
+    return mcufarm_call(farm, &request, NULL, NULL, NULL);
+}
+
+enum mcufarm_status mcufarm_fork(struct mcufarm *farm, const char *session, uint32_t count,
+                                 struct mcufarm_id *forks)
+{
+    if (count == 0) {
+        return MCUFARM_OK; /* to the server, 0 would mean its default of 1 */
+    }
+    Mcufarm__V1__ForkRequest split = MCUFARM__V1__FORK_REQUEST__INIT;
+    split.session = (char *)session;
+    split.count = count;
+    Mcufarm__V1__Request request = REQUEST(FORK, fork, &split);
+    Mcufarm__V1__Response *reply;
+    enum mcufarm_status status = client_call(farm, &request, NULL, NULL, &reply);
+    if (status == MCUFARM_OK && reply->fork->n_sessions != count) {
+        status = client_fail(farm, WIRE_ERROR_INTERNAL, "the server made %zu forks instead of %u",
+                             reply->fork->n_sessions, count);
+    }
+    for (uint32_t i = 0; status == MCUFARM_OK && i < count; i++) {
+        status = copy_id(farm, reply->fork->sessions[i]->id, &forks[i]);
+    }
+    wire_free(reply);
+    return status;
+}
+
+enum mcufarm_status mcufarm_close_session(struct mcufarm *farm, const char *session)
+{
+    Mcufarm__V1__CloseSessionRequest end = MCUFARM__V1__CLOSE_SESSION_REQUEST__INIT;
+    end.session = (char *)session;
+    Mcufarm__V1__Request request = REQUEST(CLOSE_SESSION, close_session, &end);
+    return mcufarm_call(farm, &request, NULL, NULL, NULL);
+}
