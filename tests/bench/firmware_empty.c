@@ -1,0 +1,5 @@
+/* Does nothing, so that its run is all start-up. */
+int main(void)
+{
+    return 0;
+}
