@@ -52,6 +52,12 @@ enum {
     DEVICE_MAX_CLOCKS = 4,
     DEVICE_MAX_IRQS = 8,
     DEVICE_MAX_LINKS = 4,
+    BOARD_MAX_DEVICES = 240, /* the chip's and the parts together */
+    BOARD_MAX_UARTS = 16,
+    CHIP_MAX_MEMORIES = 32,
+    CHIP_MAX_CLOCKS = 256,
+    CHIP_MAX_IRQS = 256,
+    CHIP_MAX_PINS = 255,
 };
 
 /* Spells an interrupt number in `device_config.irqs`, where 0 means "not wired". */
@@ -84,7 +90,8 @@ struct chip {
     unsigned clock_count;
     const struct device_config *devices; /* the CPU first; simultaneous alarms go in this order */
     unsigned device_count;
-    const char *const *pin_names; /* "PA2", "P0_06"; NULL where the package has no such pin */
+    /* "PA2", "P0_06"; NULL where the package has no such pin. Snapshots rely on the order. */
+    const char *const *pin_names;
     unsigned pin_count;
 };
 

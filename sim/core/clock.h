@@ -9,6 +9,9 @@
 
 struct machine;
 
+/* A rate above this is taken as this, so that no count of ticks can overflow. */
+#define CLOCK_MAX_HZ UINT64_C(100000000000)
+
 /* The ticks that have happened up to and including `time_ps`, which is not before the clock's
  * last change. */
 uint64_t clock_ticks_at(const struct machine *m, unsigned clock, uint64_t time_ps);

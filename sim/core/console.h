@@ -7,6 +7,7 @@ struct machine;
 
 enum {
     CONSOLE_INPUT_MAX = 1 * MIB, /* queued bytes, over all UARTs */
+    CONSOLE_CHUNKS_MAX = 256,    /* queued inputs that differ in their UART, pace or hold */
     CONSOLE_PATTERN_MAX = 1024,  /* the longest `until` or `after` text */
 };
 

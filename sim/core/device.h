@@ -23,6 +23,7 @@
 #include "sim/core/board.h"
 
 struct device;
+struct device_outputs;
 struct i2c_target_ops;
 struct machine;
 struct memory;
@@ -76,12 +77,19 @@ struct reg {
     void (*written)(struct device *dev, const struct reg_access *access);
 };
 
+enum state_type {
+    STATE_UNSIGNED,
+    STATE_SIGNED,
+    STATE_BOOL,
+};
+
 /* One named piece of state, register or variable, as snapshots see it. */
 struct state_field {
     const char *name;
     uint32_t offset;
     uint16_t element_size;
     uint16_t count;
+    uint8_t type;  /* an enum state_type */
     bool retained; /* for a variable: only power-on resets it */
 };
 
@@ -116,13 +124,6 @@ struct device_model {
     const void *family_ops; /* a typed port that a chip family defines among its own models */
 };
 
-/* What the machine keeps for each device. It is part of the state. */
-struct device_outputs {
-    uint64_t alarm_ps;
-    uint8_t irq_levels; /* a bit for each output */
-    bool held_in_reset;
-};
-
 struct device {
     void *state;
     struct machine *machine;
@@ -130,6 +131,7 @@ struct device {
     const struct device_config *config;
     struct device_outputs *outputs;
     struct device *links[DEVICE_MAX_LINKS];
+    const bool *gate_open; /* the state of its clock's gate, or NULL if there is no gate */
 };
 
 /* A block that exists on the chip and is not simulated: it reads as 0, with a finding. */
@@ -192,11 +194,18 @@ static inline uint32_t field_put(uint32_t value, uint32_t mask, uint32_t field)
      .state_offset = offsetof(model_state, id), \
      __VA_ARGS__},
 #define TABLE_REG_(id, at, ...) TABLE_REGS_(id, at, 1, __VA_ARGS__)
-#define KEY_VARS_(type, id, n, ...)       \
+/* clang-format off */
+#define STATE_TYPE_OF_(c_type)                                              \
+    _Generic((c_type)0, bool: STATE_BOOL, int8_t: STATE_SIGNED,             \
+             int16_t: STATE_SIGNED, int32_t: STATE_SIGNED,                  \
+             int64_t: STATE_SIGNED, default: STATE_UNSIGNED)
+/* clang-format on */
+#define KEY_VARS_(c_type, id, n, ...)     \
     {.name = #id,                         \
      .offset = offsetof(model_state, id), \
-     .element_size = sizeof(type),        \
+     .element_size = sizeof(c_type),      \
      .count = (n),                        \
+     .type = STATE_TYPE_OF_(c_type),      \
      __VA_ARGS__},
 #define KEY_VAR_(type, id, ...) KEY_VARS_(type, id, 1, __VA_ARGS__)
 #define KEY_REG_(id, ...) KEY_VARS_(uint32_t, id, 1, .retained = true)
@@ -212,3 +221,21 @@ static inline uint32_t field_put(uint32_t value, uint32_t mask, uint32_t field)
         .regs = (const struct reg[]){LIST(TABLE_REG_, TABLE_REGS_, STATE_SKIP_, STATE_SKIP_){0}},  \
         .fields = (const struct state_field[]){LIST(KEY_REG_, KEY_REGS_, KEY_VAR_, KEY_VARS_){0}}, \
         __VA_ARGS__}
+
+/* Defines the snapshot keys `id` of state that is no device's; one to a file. */
+#define STATE_KEYS(id, tag, LIST)   \
+    typedef struct tag model_state; \
+    const struct state_field id[] = {LIST(KEY_REG_, KEY_REGS_, KEY_VAR_, KEY_VARS_){0}}
+
+/* What the machine keeps for each device. It is part of the state. */
+#define DEVICE_OUTPUTS(REG, REGS, VAR, VARS)             \
+    VAR(uint64_t, alarm_ps)                              \
+    VAR(uint8_t, irq_levels) /* a bit for each output */ \
+    VAR(bool, held_in_reset)
+DEVICE_STATE(device_outputs, DEVICE_OUTPUTS);
+
+/* Whether the device's clock is gated off, even if a lenient machine lets it work. */
+static inline bool device_is_gated(const struct device *dev)
+{
+    return dev->gate_open != NULL && !*dev->gate_open;
+}

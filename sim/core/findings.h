@@ -29,13 +29,17 @@ enum severity {
     SEVERITY_ERROR, /* the board would really misbehave */
 };
 
+enum {
+    FINDING_SUBJECT_BYTES = 48
+};
+
 struct finding {
     enum finding_kind kind;
     enum severity severity;
     uint32_t address; /* of the instruction at which it was first raised */
     uint64_t time_ps;
     uint64_t count;
-    char subject[48]; /* "USART2.BRR" */
+    char subject[FINDING_SUBJECT_BYTES]; /* "USART2.BRR" */
     char message[240];
 };
 
@@ -45,9 +49,9 @@ enum {
 
 /* The findings of the current run. They are not part of the machine's state. */
 struct findings {
-    struct finding list[FINDINGS_MAX];
     unsigned count;
     uint64_t dropped; /* raised with the list full; an error displaces a warning */
+    struct finding list[FINDINGS_MAX];
 };
 
 /* "clock-gated" */

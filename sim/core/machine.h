@@ -4,6 +4,7 @@
 #include "sim/core/cpu.h"
 #include "sim/core/device.h"
 #include "sim/core/findings.h"
+#include "sim/core/machine_parts.h"
 #include "sim/core/memory.h"
 #include "sim/core/run.h"
 
@@ -47,7 +48,25 @@ struct machine {
     uint64_t next_alarm_ps; /* no alarm is earlier than this */
     struct bus_watch watch;
     struct run run;
-    struct findings findings;
+
+    /* The rest, but for the findings, is for sim/core alone. */
+    size_t arena_size;
+    bool resetting;         /* updates are put off: every device is about to get one */
+    bool in_read_hook;      /* of a register that is read under an active watch */
+    uint8_t *watched_state; /* room for a copy of any one device's state */
+    uint64_t timed_tick;    /* the core clock's tick that machine_now last converted, or NEVER */
+    uint64_t timed_ps;
+    uint64_t armed_alarms[BITSET_WORDS(ALARM_SLOTS)];
+    uint8_t irq_drivers[CHIP_MAX_IRQS]; /* how many outputs hold each interrupt high */
+    struct call_chain chain;
+    struct clock_tree clocks;
+    struct pins pins;
+    struct far_ends far_ends;
+    struct input_queue input;
+    struct console console;
+    struct register_route routes[REGISTER_ROUTES];
+
+    struct findings findings; /* last, so that the unused part of its list is never touched */
 };
 
 struct machine_options {

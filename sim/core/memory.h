@@ -17,8 +17,8 @@ enum {
 struct memory_page {
     const uint8_t *bytes; /* the contents, wherever they are; NULL while blank */
     uint8_t *code_marks;  /* a bit for each halfword that the CPU has translated, or NULL */
-    uint64_t hash;
-    bool hashed; /* `hash` is up to date */
+    uint64_t hash;        /* 0 for blank contents */
+    bool hashed;          /* `hash` is up to date */
     bool own;
     uint8_t open; /* a bit for each kind of direct access that the page is open to */
 };
@@ -29,6 +29,9 @@ struct memory {
     struct device *controller;
     struct memory_page *pages;
     uint32_t page_count;
+    uint32_t marked_pages; /* how many have code marks */
+    uint64_t *open_pages;  /* a bit for each page that is open at all */
+    uint8_t prepared_maps; /* a bit for each access map whose entries have been made writable */
 };
 
 bool memory_init(struct memory *memory, struct machine *m, const struct memory_config *config);
@@ -46,7 +49,11 @@ void memory_erase(struct memory *memory, uint32_t offset, size_t size);
  * machine is destroyed or restored. */
 void memory_borrow(struct memory *memory, uint32_t offset, const void *bytes, size_t size);
 
-/* A hash of the contents alone. It costs only the pages that changed since the last call. */
+/* Gives the memory its factory contents. */
+void memory_set_factory_contents(struct memory *memory);
+
+/* A hash of the contents alone. It costs only the pages that may have changed since the last call:
+ * those that were written, and those that are open for writing. */
 uint64_t memory_hash(struct memory *memory);
 
 /* Notes that the CPU has translated a range. Changing a marked byte clears every mark of the

@@ -22,3 +22,7 @@ struct serial_ops {
 
 /* A frame has left through a routed pin, stop bit and all. */
 void serial_transmitted(struct device *dev, uint8_t byte);
+
+/* Whether a frame from the far end is on the wire. Within an instant, frames arrive (and the next
+ * ones start) before any device's alarm rings. */
+bool serial_is_receiving(const struct device *dev);

@@ -1,0 +1,123 @@
+/* Virtual time and the event queue. Each device and each far end has one alarm, whose time is in
+ * the arena. Few are armed at once, so the next is found by looking at all of those. */
+#include "sim/core/clock.h"
+#include "sim/core/internal.h"
+
+enum {
+    FIRST_DEVICE_SLOT = BOARD_MAX_UARTS,
+    /* An alarm may set itself for the present again and again: the run loop must get a turn. */
+    MAX_ALARMS_PER_CALL = 256,
+};
+
+uint64_t machine_time(struct machine *m)
+{
+    if (!m->executing) {
+        return m->state->now_ps;
+    }
+    if (m->timed_tick != m->state->cpu_tick) {
+        unsigned core = m->chip->core_clock;
+        uint64_t time_ps = clock_time_of(m, core, m->state->cpu_tick);
+        /* The present instruction may have stopped its own clock. */
+        m->timed_ps = time_ps != NEVER ? time_ps : m->clocks.states[core].since_ps;
+        m->timed_tick = m->state->cpu_tick;
+    }
+    return max_u64(m->timed_ps, m->state->now_ps);
+}
+
+uint64_t machine_now(struct machine *m)
+{
+    if (m->in_read_hook) {
+        m->watch.changed = true;
+    }
+    return machine_time(m);
+}
+
+static uint64_t *slot_time(struct machine *m, unsigned slot)
+{
+    if (slot < FIRST_DEVICE_SLOT) {
+        return &m->far_ends.states[slot].arrival_ps;
+    }
+    return &m->devices[slot - FIRST_DEVICE_SLOT].outputs->alarm_ps;
+}
+
+static void set_slot(struct machine *m, unsigned slot, uint64_t time_ps)
+{
+    *slot_time(m, slot) = time_ps;
+    bitset_put(m->armed_alarms, slot, time_ps != NEVER);
+    if (time_ps < m->next_alarm_ps) {
+        m->next_alarm_ps = time_ps;
+        m->attention = true;
+    }
+}
+
+void alarm_set(struct device *dev, uint64_t time_ps)
+{
+    struct machine *m = dev->machine;
+    if (time_ps != dev->outputs->alarm_ps) {
+        unsigned slot = FIRST_DEVICE_SLOT + (unsigned)(dev - m->devices);
+        set_slot(m, slot, max_u64(time_ps, machine_time(m)));
+    }
+}
+
+void alarm_set_far_end(struct machine *m, unsigned far_end, uint64_t time_ps)
+{
+    set_slot(m, far_end, time_ps);
+}
+
+/* Makes `next_alarm_ps` exact, and returns the first slot that has that time. */
+static unsigned find_next(struct machine *m)
+{
+    unsigned next = ALARM_SLOTS;
+    uint64_t next_ps = NEVER;
+    BITSET_FOR_EACH (slot, m->armed_alarms, ALARM_SLOTS) {
+        uint64_t time_ps = *slot_time(m, slot);
+        if (time_ps < next_ps) {
+            next = slot;
+            next_ps = time_ps;
+        }
+    }
+    m->next_alarm_ps = next_ps;
+    return next;
+}
+
+void alarms_rebuild(struct machine *m)
+{
+    for (unsigned i = 0; i < m->far_ends.count; i++) {
+        bitset_put(m->armed_alarms, i, *slot_time(m, i) != NEVER);
+    }
+    for (unsigned slot = FIRST_DEVICE_SLOT; slot < FIRST_DEVICE_SLOT + m->device_count; slot++) {
+        bitset_put(m->armed_alarms, slot, *slot_time(m, slot) != NEVER);
+    }
+    find_next(m);
+}
+
+static void ring(struct machine *m, unsigned slot)
+{
+    if (slot < FIRST_DEVICE_SLOT) {
+        serial_frame_arrived(m, slot);
+        return;
+    }
+    struct device *dev = &m->devices[slot - FIRST_DEVICE_SLOT];
+    set_slot(m, slot, NEVER);
+    if (dev->model->alarm != NULL) {
+        dev->model->alarm(dev);
+    }
+    device_update(dev);
+}
+
+bool machine_ring_alarms(struct machine *m, uint64_t time_ps)
+{
+    unsigned slot = find_next(m);
+    if (slot == ALARM_SLOTS || m->next_alarm_ps > time_ps) {
+        return false;
+    }
+    m->state->now_ps = max_u64(m->state->now_ps, m->next_alarm_ps);
+    for (unsigned rung = 0; rung < MAX_ALARMS_PER_CALL; rung++) {
+        ring(m, slot);
+        slot = find_next(m);
+        if (m->next_alarm_ps > m->state->now_ps || m->state->reset_requested) {
+            break;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,252 @@
+/* The register engine: masks, hooks, gating, and the findings that go with them. */
+#include "sim/core/registers.h"
+
+#include "sim/core/internal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+const struct reg *register_find(const struct device_model *model, uint32_t offset, unsigned *index)
+{
+    for (const struct reg *reg = model->regs; reg->name != NULL; reg++) {
+        uint32_t stride = reg->stride != 0 ? reg->stride : sizeof(uint32_t);
+        uint32_t distance = offset - reg->offset;
+        if (distance < reg->count * stride && distance % stride == 0) {
+            *index = distance / stride;
+            return reg;
+        }
+    }
+    *index = 0;
+    return NULL;
+}
+
+static uint32_t *stored(const struct device *dev, const struct register_route *route)
+{
+    return (uint32_t *)((uint8_t *)dev->state + route->reg->state_offset) + route->index;
+}
+
+static uint32_t current_value(const struct device *dev, const struct register_route *route)
+{
+    return route->reg->peek != NULL ? route->reg->peek(dev, route->index) : *stored(dev, route);
+}
+
+/* "REG" or "REG[i]", which may be built in `buffer`. */
+static const char *register_name(const struct register_route *route,
+                                 char buffer[FINDING_SUBJECT_BYTES])
+{
+    if (route->reg->count == 1) {
+        return route->reg->name;
+    }
+    (void)snprintf(buffer, FINDING_SUBJECT_BYTES, "%s[%u]", route->reg->name, route->index);
+    return buffer;
+}
+
+static void report_undeclared(const struct device *dev, const struct register_route *route)
+{
+    const char *name = dev->config->name;
+    if (dev->model == &unmodelled_block) {
+        device_finding(dev, FINDING_UNMODELLED, SEVERITY_WARNING, NULL,
+                       "%s is not simulated: its registers read as 0 and ignore writes", name);
+        return;
+    }
+    uint32_t offset = (route->last_byte & ~3U) - dev->config->base;
+    char subject[FINDING_SUBJECT_BYTES];
+    (void)snprintf(subject, sizeof(subject), "%s+0x%03" PRIx32, name, offset);
+    finding_raise(dev->machine, FINDING_UNMODELLED, SEVERITY_WARNING, subject,
+                  "no register of %s is simulated at offset 0x%03" PRIx32
+                  ": it reads as 0 and ignores writes",
+                  name, offset);
+}
+
+static void report_unmodelled_bits(const struct device *dev, const struct register_route *route,
+                                   uint32_t bits)
+{
+    char buffer[FINDING_SUBJECT_BYTES];
+    const char *name = register_name(route, buffer);
+    const struct reg_field *field = route->reg->fields;
+    for (; field != NULL && field->name != NULL; field++) {
+        if ((bits & field->mask) != 0) {
+            char part[2 * FINDING_SUBJECT_BYTES];
+            (void)snprintf(part, sizeof(part), "%s.%s", name, field->name);
+            device_finding(dev, FINDING_UNMODELLED, SEVERITY_WARNING, part,
+                           "%s is stored, but what it does is not simulated", field->name);
+            bits &= ~field->mask;
+        }
+    }
+    if (bits != 0) {
+        device_finding(dev, FINDING_UNMODELLED, SEVERITY_WARNING, name,
+                       "bits 0x%08" PRIx32 " are stored, but what they do is not simulated", bits);
+    }
+}
+
+static bool is_cut_off(const struct device *dev)
+{
+    return dev->outputs->held_in_reset || device_is_gated(dev);
+}
+
+static bool answers(const struct device *dev)
+{
+    return !dev->outputs->held_in_reset && (!device_is_gated(dev) || dev->machine->state->lenient);
+}
+
+/* Reports an access to a device that is gated or held in reset, and what becomes of it. */
+static void report_cut_off(const struct device *dev, const struct register_route *route,
+                           const char *outcome, enum severity severity)
+{
+    char buffer[FINDING_SUBJECT_BYTES];
+    const char *name = register_name(route, buffer);
+    if (dev->outputs->held_in_reset) {
+        device_finding(dev, FINDING_CLOCK_GATED, severity, name, "%s: release %s from reset first",
+                       outcome, dev->config->name);
+        return;
+    }
+    const char *gate = dev->machine->chip->clocks[dev->config->clocks[0]].gate;
+    if (answers(dev)) {
+        device_finding(dev, FINDING_CLOCK_GATED, SEVERITY_WARNING, name,
+                       "works only in a lenient session; on silicon, %s: set %s first", outcome,
+                       gate);
+    } else {
+        device_finding(dev, FINDING_CLOCK_GATED, severity, name, "%s: set %s first", outcome, gate);
+    }
+}
+
+static void settle(struct device *dev)
+{
+    if (dev->model->settle != NULL) {
+        dev->model->settle(dev);
+    }
+}
+
+static uint32_t read_with_effects(struct device *dev, const struct register_route *route,
+                                  uint32_t lanes)
+{
+    if (!device_enter(dev)) {
+        return 0;
+    }
+    settle(dev);
+    struct reg_access access = {.reg = route->reg, .index = route->index, .lanes = lanes};
+    access.value = current_value(dev, route) & lanes;
+    access.old = *stored(dev, route);
+    route->reg->read(dev, &access);
+    dev->machine->in_read_hook = false;
+    device_update(dev);
+    device_leave(dev);
+    return access.value;
+}
+
+static uint32_t read_value(struct device *dev, const struct register_route *route, uint32_t lanes)
+{
+    if (route->reg->read != NULL) {
+        return read_with_effects(dev, route, lanes);
+    }
+    return current_value(dev, route);
+}
+
+/* A read that tells the watch whether it depended on the time or changed anything. */
+static uint32_t read_watched(struct device *dev, const struct register_route *route, uint32_t lanes)
+{
+    struct machine *m = dev->machine;
+    m->watch.outside |= route->reg->outside;
+    /* A read by another device is part of something that is happening. */
+    m->watch.changed |= m->chain.depth > 0;
+    bool compare = route->reg->read != NULL && !m->watch.changed;
+    if (compare) {
+        memcpy(m->watched_state, dev->state, dev->model->state_size);
+    }
+    m->in_read_hook = true;
+    uint32_t value = read_value(dev, route, lanes);
+    m->in_read_hook = false;
+    if (compare && memcmp(m->watched_state, dev->state, dev->model->state_size) != 0) {
+        m->watch.changed = true;
+    }
+    return value;
+}
+
+/* Kept out of line, so that the usual read saves no host registers. */
+__attribute__((noinline)) static uint32_t
+read_unusual(struct device *dev, const struct register_route *route, uint32_t lanes)
+{
+    struct bus_watch *watch = &dev->machine->watch;
+    if (watch->active) {
+        watch->device = dev;
+        watch->reg = route->reg;
+        watch->index = route->index;
+    }
+    if (route->reg == NULL) {
+        report_undeclared(dev, route);
+        return 0;
+    }
+    if (is_cut_off(dev)) {
+        report_cut_off(dev, route, "read gives 0", SEVERITY_WARNING);
+        if (!answers(dev)) {
+            return 0;
+        }
+    }
+    return watch->active ? read_watched(dev, route, lanes) : read_value(dev, route, lanes);
+}
+
+uint32_t register_read(struct device *dev, const struct register_route *route, uint32_t lanes)
+{
+    if (route->reg == NULL || is_cut_off(dev) || dev->machine->watch.active) {
+        return read_unusual(dev, route, lanes);
+    }
+    return read_value(dev, route, lanes);
+}
+
+uint32_t register_peek(const struct device *dev, const struct register_route *route)
+{
+    return route->reg != NULL && answers(dev) ? current_value(dev, route) : 0;
+}
+
+static uint32_t apply_masks(const struct reg *reg, uint32_t old, uint32_t lanes, uint32_t value)
+{
+    uint32_t replaced = (reg->rw | reg->unmodelled) & lanes;
+    uint32_t cleared = (value & reg->w1c) | (~value & lanes & reg->w0c);
+    return (((old & ~replaced) | (value & replaced)) & ~cleared) | (value & reg->w1s);
+}
+
+/* A register that stores nothing but has a hook is a command, which any 1 may set off. */
+static bool write_has_effect(const struct device *dev, const struct register_route *route,
+                             uint32_t lanes, uint32_t value)
+{
+    const struct reg *reg = route->reg;
+    if ((reg->rw | reg->w1c | reg->w0c | reg->w1s) == 0 && reg->written != NULL) {
+        return value != 0;
+    }
+    uint32_t old = *stored(dev, route);
+    return apply_masks(reg, old, lanes, value) != old;
+}
+
+void register_write(struct device *dev, const struct register_route *route, uint32_t lanes,
+                    uint32_t value)
+{
+    const struct reg *reg = route->reg;
+    dev->machine->watch.changed |= dev->machine->watch.active;
+    if (reg == NULL) {
+        report_undeclared(dev, route);
+        return;
+    }
+    if (is_cut_off(dev)) {
+        bool lost = write_has_effect(dev, route, lanes, value);
+        report_cut_off(dev, route, "write ignored", lost ? SEVERITY_ERROR : SEVERITY_WARNING);
+        if (!answers(dev)) {
+            return;
+        }
+    }
+    if ((value & reg->unmodelled) != 0) {
+        report_unmodelled_bits(dev, route, value & reg->unmodelled);
+    }
+    if (!device_enter(dev)) {
+        return;
+    }
+    settle(dev);
+    uint32_t *word = stored(dev, route);
+    struct reg_access access = {reg, route->index, lanes, value, *word};
+    *word = apply_masks(reg, *word, lanes, value);
+    if (reg->written != NULL) {
+        reg->written(dev, &access);
+    }
+    device_update(dev);
+    device_leave(dev);
+}

@@ -1,0 +1,116 @@
+/* The far ends of the UARTs' wires: each sends queued input, one frame at a time. */
+#include "sim/core/serial.h"
+
+#include "sim/core/internal.h"
+
+#include <assert.h>
+
+STATE_KEYS(far_end_state_keys, far_end_state, FAR_END_STATE);
+
+static unsigned far_end_of(const struct device *dev)
+{
+    const struct far_ends *ends = &dev->machine->far_ends;
+    unsigned number = 0;
+    while (number < ends->count && ends->uarts[number] != dev) {
+        number++;
+    }
+    assert(number < ends->count);
+    return number;
+}
+
+static bool is_listening(const struct device *uart)
+{
+    return !uart->outputs->held_in_reset && uart->model->serial->listening(uart);
+}
+
+/* Where input that names no UART goes at present; INPUT_ANY_UART if nowhere. */
+static unsigned default_far_end(const struct far_ends *ends)
+{
+    for (unsigned i = 0; i < ends->count; i++) {
+        if (ends->states[i].transmitted_last) {
+            return i;
+        }
+    }
+    for (unsigned i = 0; i < ends->count; i++) {
+        if (is_listening(ends->uarts[i])) {
+            return i;
+        }
+    }
+    return INPUT_ANY_UART;
+}
+
+static bool may_send(const struct device *uart, const struct input_chunk *chunk)
+{
+    if (chunk->hold != NULL) {
+        return false;
+    }
+    if (chunk->pace == PACE_LINE) {
+        return chunk->flowing || is_listening(uart);
+    }
+    return is_listening(uart) && uart->model->serial->has_room(uart);
+}
+
+static void try_to_send(struct machine *m, unsigned far_end, struct input_chunk *chunk)
+{
+    const struct device *uart = m->far_ends.uarts[far_end];
+    struct far_end_state *state = &m->far_ends.states[far_end];
+    if (state->arrival_ps != NEVER || !may_send(uart, chunk)) {
+        return;
+    }
+    uint64_t now_ps = machine_time(m);
+    uint64_t frame_ps = max_u64(uart->model->serial->frame_ps(uart), 1);
+    if (frame_ps >= NEVER - now_ps) {
+        return;
+    }
+    chunk->flowing = chunk->pace == PACE_LINE;
+    state->byte = input_queue_take(&m->input, chunk);
+    alarm_set_far_end(m, far_end, now_ps + frame_ps);
+    m->watch.changed |= m->watch.active;
+}
+
+void serial_send_input(struct machine *m)
+{
+    /* Only the first chunk for a wire may use it. Unnamed input keeps its order too. */
+    uint64_t served[BITSET_WORDS(INPUT_ANY_UART + 1)] = {0};
+    struct input_chunk *next = NULL;
+    for (struct input_chunk *chunk = m->input.first; chunk != NULL; chunk = next) {
+        next = chunk->next;
+        if (bitset_has(served, chunk->uart)) {
+            continue;
+        }
+        unsigned far_end =
+            chunk->uart != INPUT_ANY_UART ? chunk->uart : default_far_end(&m->far_ends);
+        bool is_first = far_end != INPUT_ANY_UART && !bitset_has(served, far_end);
+        bitset_put(served, chunk->uart, true);
+        bitset_put(served, far_end, true);
+        if (is_first) {
+            try_to_send(m, far_end, chunk);
+        }
+    }
+}
+
+void serial_frame_arrived(struct machine *m, unsigned far_end)
+{
+    struct device *uart = m->far_ends.uarts[far_end];
+    struct far_end_state *state = &m->far_ends.states[far_end];
+    /* The wire counts as busy until the UART has the byte, so `has_room` is not asked too soon. */
+    uart->model->serial->receive(uart, state->byte);
+    state->byte = 0;
+    alarm_set_far_end(m, far_end, NEVER);
+    device_update(uart);
+}
+
+bool serial_is_receiving(const struct device *dev)
+{
+    return dev->machine->far_ends.states[far_end_of(dev)].arrival_ps != NEVER;
+}
+
+/* Input that this frees goes after the UART's `update`, when its state is whole again. */
+void serial_transmitted(struct device *dev, uint8_t byte)
+{
+    struct far_ends *ends = &dev->machine->far_ends;
+    for (unsigned i = 0; i < ends->count; i++) {
+        ends->states[i].transmitted_last = ends->uarts[i] == dev;
+    }
+    console_record(dev->machine, &byte, 1);
+}

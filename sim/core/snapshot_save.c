@@ -1,0 +1,147 @@
+/* Writes snapshots. The same walk, with nowhere to write to, gives their size. */
+#include "sim/core/arena.h"
+#include "sim/core/internal.h"
+#include "sim/core/snapshot_format.h"
+
+#include <assert.h>
+#include <string.h>
+
+struct writer {
+    uint8_t *bytes; /* NULL to count only */
+    size_t size;
+};
+
+static inline void put(struct writer *out, const void *bytes, size_t size)
+{
+    if (out->bytes != NULL) {
+        memcpy(out->bytes + out->size, bytes, size);
+    }
+    out->size += size;
+}
+
+static void put_name(struct writer *out, const char *name)
+{
+    size_t length = strlen(name);
+    assert(length <= UINT8_MAX);
+    put(out, &(uint8_t){(uint8_t)length}, 1);
+    put(out, name, length);
+}
+
+/* Returns where the payload starts, for end_record. */
+static size_t begin_record(struct writer *out, uint8_t type, const char *name)
+{
+    put(out, &type, sizeof(type));
+    put_name(out, name);
+    out->size += sizeof(uint32_t);
+    return out->size;
+}
+
+static void end_record(struct writer *out, size_t payload_start)
+{
+    uint32_t size = (uint32_t)(out->size - payload_start);
+    if (out->bytes != NULL) {
+        memcpy(out->bytes + payload_start - sizeof(size), &size, sizeof(size));
+    }
+}
+
+static void put_section(struct writer *out, struct arena_section section)
+{
+    size_t start = begin_record(out, (uint8_t)section.kind, section.name);
+    for (const struct state_field *field = section.fields; field->name != NULL; field++) {
+        struct stored_field stored = {(uint8_t)field->element_size, field->count};
+        put_name(out, field->name);
+        put(out, &stored, sizeof(stored));
+        put(out, section.bytes + field->offset, (size_t)field->element_size * field->count);
+    }
+    end_record(out, start);
+}
+
+static void put_page_list(struct writer *out, struct memory *memory)
+{
+    size_t start = begin_record(out, RECORD_MEMORY, memory->config->name);
+    for (uint32_t page = 0; page < memory->page_count; page++) {
+        if (!memory_page_is_blank(memory, page)) {
+            struct stored_page stored = {
+                .offset = page * MEMORY_PAGE_BYTES,
+                .size = memory_page_size(memory, page),
+                .hash = out->bytes != NULL ? memory_page_hash(memory, page) : 0,
+            };
+            put(out, &stored, sizeof(stored));
+        }
+    }
+    end_record(out, start);
+}
+
+static void put_input(struct writer *out, const struct machine *m, const struct input_chunk *chunk)
+{
+    const char *uart =
+        chunk->uart != INPUT_ANY_UART ? m->far_ends.uarts[chunk->uart]->config->name : "";
+    const struct matcher *hold = chunk->hold;
+    struct stored_input stored = {
+        .pace = chunk->pace,
+        .flowing = chunk->flowing,
+        .hold_size = hold != NULL ? hold->size : 0,
+        .hold_matched = hold != NULL ? hold->matched : 0,
+    };
+    size_t start = begin_record(out, RECORD_INPUT, uart);
+    put(out, &stored, sizeof(stored));
+    if (hold != NULL) {
+        put(out, hold->text, hold->size);
+    }
+    if (chunk->end > chunk->start) {
+        put(out, chunk->buffer + chunk->start, chunk->end - chunk->start);
+    }
+    end_record(out, start);
+}
+
+static void put_records(struct writer *out, struct machine *m)
+{
+    unsigned section_count = arena_section_count(m);
+    for (unsigned i = 0; i < section_count; i++) {
+        put_section(out, arena_section(m, i));
+    }
+    for (unsigned i = 0; i < m->chip->memory_count; i++) {
+        put_page_list(out, &m->memories[i]);
+    }
+    for (const struct input_chunk *chunk = m->input.first; chunk != NULL; chunk = chunk->next) {
+        put_input(out, m, chunk);
+    }
+}
+
+static void put_pages(struct writer *out, const struct machine *m)
+{
+    for (unsigned i = 0; i < m->chip->memory_count; i++) {
+        const struct memory *memory = &m->memories[i];
+        for (uint32_t page = 0; page < memory->page_count; page++) {
+            if (!memory_page_is_blank(memory, page)) {
+                put(out, memory->pages[page].bytes, memory_page_size(memory, page));
+            }
+        }
+    }
+}
+
+size_t snapshot_size(struct machine *m)
+{
+    struct writer out = {NULL, sizeof(struct snapshot_header)};
+    put_records(&out, m);
+    put_pages(&out, m);
+    return out.size;
+}
+
+void snapshot_save(struct machine *m, uint8_t *bytes)
+{
+    struct snapshot_header header = {.version = SNAPSHOT_VERSION};
+    struct writer out = {bytes, sizeof(header)};
+    put_records(&out, m);
+    header.record_bytes = (uint32_t)(out.size - sizeof(header));
+    put_pages(&out, m);
+    header.total_bytes = out.size;
+
+    size_t key_length = strlen(m->board->key);
+    assert(key_length < sizeof(header.board_key));
+    memcpy(header.magic, SNAPSHOT_MAGIC, sizeof(header.magic));
+    memcpy(header.board_key, m->board->key, key_length);
+    memcpy(bytes, &header, sizeof(header));
+    header.checksum = snapshot_checksum(bytes, header.record_bytes);
+    memcpy(bytes, &header, sizeof(header));
+}
