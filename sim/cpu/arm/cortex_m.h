@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/core/cpu.h"
+#include "sim/core/cpu_lines.h"
 #include "sim/core/device.h"
 
 enum arm_architecture {
@@ -36,20 +37,6 @@ extern const struct device_model cortex_m_systick;
 extern const struct device_model cortex_m_dwt;
 extern const struct device_model cortex_m_debug;
 extern const struct device_model semihosting;
-
-/* Inputs of cortex_m_core, for device_send. */
-enum {
-    CORTEX_M_INPUT_SYSTICK, /* makes SysTick pending */
-    CORTEX_M_INPUT_NMI,     /* makes NMI pending */
-    CORTEX_M_INPUT_EVENT,   /* sets the event register, which ends WFE */
-    CORTEX_M_INPUT_STALL,   /* holds the core for `value` cycles, as a flash operation does */
-};
-
-/* The core sends this to the device that it is linked to, with 1 on entering deep sleep and 0 on
- * leaving it. */
-enum {
-    CORTEX_M_OUTPUT_DEEP_SLEEP = 0x100
-};
 
 /* The first entries of every Cortex-M chip's devices. Where ranges overlap, the bus takes the
  * smallest, so the SCB spans the whole system control space. `power` names the device that hears

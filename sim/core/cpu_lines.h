@@ -1,0 +1,17 @@
+/* The lines between a core and the devices around it, for device_send. They are declared here
+ * because device models do not depend on sim/cpu. */
+#pragma once
+
+/* Inputs of cortex_m_core, for device_send. */
+enum {
+    CORTEX_M_INPUT_SYSTICK, /* makes SysTick pending */
+    CORTEX_M_INPUT_NMI,     /* makes NMI pending */
+    CORTEX_M_INPUT_EVENT,   /* sets the event register, which ends WFE */
+    CORTEX_M_INPUT_STALL,   /* holds the core for `value` cycles, as a flash operation does */
+};
+
+/* The core sends this to the device that it is linked to, with 1 on entering deep sleep and 0 on
+ * leaving it. */
+enum {
+    CORTEX_M_OUTPUT_DEEP_SLEEP = 0x100
+};
