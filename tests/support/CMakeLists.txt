@@ -1,5 +1,5 @@
 # What every test has. It does not depend on the product.
-add_library(test_support STATIC buffer.c process.c qemu.c test.c)
+add_library(test_support STATIC buffer.c process.c qemu.c read_only.c test.c)
 mcufarm_export_headers(test_support tests/support)
 target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA)
 target_compile_definitions(test_support PUBLIC "TEST_BUILD_DIR=\"${PROJECT_BINARY_DIR}\""
