@@ -6,6 +6,10 @@
 
 /* clang-format off */
 
+#define FLASH_BASE 0x08000000U
+#define OPTIONS_BASE 0x1fffc000U
+#define BACKUP_RAM_BASE 0x40024000U
+
 /* Memories are made of whole pages, so the one that holds the OTP area (0x1fff7800) and the
  * factory's words (0x1fff7a10) starts in the last 2 KiB of system memory. */
 #define INFO_BASE 0x1fff7000U
@@ -27,14 +31,14 @@ static const uint32_t info_contents[] = {
 static const uint32_t option_contents[] = {0x5510aaef, 0x5510aaef, 0x0000ffff, 0x0000ffff};
 
 static const struct memory_config memories[] = {
-    {"FLASH", MEMORY_FLASH, 0x08000000, 1 * MIB, .blank = 0xff, .has_alias = true, .alias = 0,
+    {"FLASH", MEMORY_FLASH, FLASH_BASE, 1 * MIB, .blank = 0xff, .has_alias = true, .alias = 0,
      .controller = "FLASH"},
     {"SRAM", MEMORY_RAM, 0x20000000, .size = 128 * KIB},
     {"CCM", MEMORY_RAM, 0x10000000, 64 * KIB, .no_execute = true, .no_dma = true},
-    {"BKPSRAM", MEMORY_RAM, 0x40024000, 4 * KIB, .no_execute = true},
+    {"BKPSRAM", MEMORY_RAM, BACKUP_RAM_BASE, 4 * KIB, .no_execute = true},
     {"INFO", MEMORY_FLASH, INFO_BASE, 3 * KIB, .blank = 0xff, .controller = "FLASH",
      .contents = info_contents, .contents_size = sizeof(info_contents)},
-    {"OPTIONS", MEMORY_FLASH, 0x1fffc000, sizeof(option_contents), .blank = 0xff,
+    {"OPTIONS", MEMORY_FLASH, OPTIONS_BASE, sizeof(option_contents), .blank = 0xff,
      .controller = "FLASH", .contents = option_contents, .contents_size = sizeof(option_contents)},
 };
 
@@ -96,33 +100,32 @@ static const struct memory_config memories[] = {
     GATE(TIM11,  TIMCLK2, APB2, 18, 18)
 
 #define GATE_NUMBER(id, ...) CLOCK_##id,
-#define GATE_CLOCK(id, source, bus, ...) \
-    [CLOCK_##id] = {#id, .parent = CLOCK_##source, .off = true, .gate = "RCC." #bus "ENR." #id "EN"},
+#define GATE_BITS(id, source, bus, enable, reset) {CLOCK_##id, STM32_##bus, enable, reset},
+#define GATE_CLOCK(id, source, bus, ...)                           \
+    [CLOCK_##id] = {#id, .parent = STM32F4_##source, .off = true,  \
+                    .gate = "RCC." #bus "ENR." #id "EN"},
 
 enum {
-    CLOCK_HSI = 1, CLOCK_HSE, CLOCK_LSI, CLOCK_LSE,
-    CLOCK_PLL, CLOCK_PLL48, CLOCK_PLLI2S,
-    CLOCK_SYSCLK, CLOCK_HCLK, CLOCK_HCLK_DIV8,
-    CLOCK_PCLK1, CLOCK_PCLK2, CLOCK_TIMCLK1, CLOCK_TIMCLK2, CLOCK_RTC,
+    LAST_UNGATED_CLOCK = STM32F4_LAST_CLOCK,
     GATES(GATE_NUMBER)
 };
 
 static const struct clock_config clocks[] = {
-    [CLOCK_HSI] = {"HSI", .hz = 16000000},
-    [CLOCK_HSE] = {"HSE", .hz = 8000000, .off = true},
-    [CLOCK_LSI] = {"LSI", .hz = 32000, .off = true},
-    [CLOCK_LSE] = {"LSE", .hz = 32768, .off = true},
-    [CLOCK_PLL] = {"PLLCLK", .parent = CLOCK_HSI, .off = true},
-    [CLOCK_PLL48] = {"PLL48CK", .parent = CLOCK_HSI, .off = true},
-    [CLOCK_PLLI2S] = {"PLLI2SCLK", .parent = CLOCK_HSI, .off = true},
-    [CLOCK_SYSCLK] = {"SYSCLK", .parent = CLOCK_HSI},
-    [CLOCK_HCLK] = {"HCLK", .parent = CLOCK_SYSCLK},
-    [CLOCK_HCLK_DIV8] = {"HCLK_DIV8", .parent = CLOCK_HCLK, .divider = 8},
-    [CLOCK_PCLK1] = {"PCLK1", .parent = CLOCK_HCLK},
-    [CLOCK_PCLK2] = {"PCLK2", .parent = CLOCK_HCLK},
-    [CLOCK_TIMCLK1] = {"TIMCLK1", .parent = CLOCK_HCLK},
-    [CLOCK_TIMCLK2] = {"TIMCLK2", .parent = CLOCK_HCLK},
-    [CLOCK_RTC] = {"RTCCLK", .parent = CLOCK_LSI, .off = true},
+    [STM32F4_HSI] = {"HSI", .hz = 16000000},
+    [STM32F4_HSE] = {"HSE", .hz = 8000000, .off = true}, /* the Discovery's crystal */
+    [STM32F4_LSI] = {"LSI", .hz = 32000, .off = true},
+    [STM32F4_LSE] = {"LSE", .hz = 32768, .off = true},
+    [STM32F4_PLL] = {"PLLCLK", .parent = STM32F4_HSI, .off = true},
+    [STM32F4_PLL48] = {"PLL48CK", .parent = STM32F4_HSI, .off = true},
+    [STM32F4_PLLI2S] = {"PLLI2SCLK", .parent = STM32F4_HSI, .off = true},
+    [STM32F4_SYSCLK] = {"SYSCLK", .parent = STM32F4_HSI},
+    [STM32F4_HCLK] = {"HCLK", .parent = STM32F4_SYSCLK},
+    [STM32F4_HCLK_DIV8] = {"HCLK_DIV8", .parent = STM32F4_HCLK, .divider = 8},
+    [STM32F4_PCLK1] = {"PCLK1", .parent = STM32F4_HCLK},
+    [STM32F4_PCLK2] = {"PCLK2", .parent = STM32F4_HCLK},
+    [STM32F4_TIMCLK1] = {"TIMCLK1", .parent = STM32F4_HCLK},
+    [STM32F4_TIMCLK2] = {"TIMCLK2", .parent = STM32F4_HCLK},
+    [STM32F4_RTCCLK] = {"RTCCLK", .parent = STM32F4_LSI, .off = true},
     GATES(GATE_CLOCK)
 };
 
@@ -138,50 +141,133 @@ static const struct cortex_m_config core = {
     .systick_calibration = 0x4000493e,
 };
 
+static const struct stm32_gate gates[] = {GATES(GATE_BITS)};
+
+static const struct stm32_rcc_config rcc = {
+    .gates = gates,
+    .gate_count = COUNT_OF(gates),
+    .hse_start_ps = 500 * PS_PER_US,
+    .lse_start_ps = NEVER, /* the Discovery has the footprint, but no crystal */
+    .max_pclk1_hz = 42000000,
+    .max_pclk2_hz = 84000000,
+};
+
+static const struct stm32_pwr_config pwr = {
+    .max_hclk_hz = {144000000, 168000000},
+    .wake_up_pin = STM32_PIN('A', 0),
+    .backup_ram_base = BACKUP_RAM_BASE,
+};
+
+static const struct stm32_flash_config flash = {
+    .base = FLASH_BASE,
+    .otp_base = 0x1fff7800,
+    .options_base = OPTIONS_BASE,
+    .small_sector_bytes = 16 * KIB,
+    .hz_per_wait_state = 30000000,
+};
+
+/* The lines are the pins, PVD, RTC alarm, OTG_FS, Ethernet, OTG_HS, tamper and RTC wake-up. */
+static const struct stm32_exti_config exti = {
+    .lines = 0x7fffff,
+    .output_lines = {1 << 0, 1 << 1, 1 << 2, 1 << 3, 1 << 4, 0x03e0, 0xfc00,
+                     1 << 16, 1 << 17, 1 << 18, 1 << 19, 1 << 20, 1 << 21, 1 << 22},
+};
+#define EXTI_IRQS IRQ(6), IRQ(7), IRQ(8), IRQ(9), IRQ(10), IRQ(23), IRQ(40), \
+                  IRQ(1), IRQ(41), IRQ(42), IRQ(62), IRQ(76), IRQ(2), IRQ(3)
+
+static const struct stm32_rtc_config rtc = {.alarm_line = 17, .wake_up_line = 22};
+static const struct stm32_dbgmcu_config dbgmcu = {.id_code = 0x10076413};
+
+static const struct stm32_usart_config usart = {.asynchronous_only = false};
+static const struct stm32_usart_config uart = {.asynchronous_only = true};
+
+#define TX(port, number, function) {STM32_USART_TX, STM32_PIN(port, number), function}
+#define RX(port, number, function) {STM32_USART_RX, STM32_PIN(port, number), function}
+
+static const struct pin_route usart1_pins[] = {
+    TX('A', 9, 7), TX('B', 6, 7), RX('A', 10, 7), RX('B', 7, 7),
+};
+static const struct pin_route usart2_pins[] = {
+    TX('A', 2, 7), TX('D', 5, 7), RX('A', 3, 7), RX('D', 6, 7),
+};
+static const struct pin_route usart3_pins[] = {
+    TX('B', 10, 7), TX('C', 10, 7), TX('D', 8, 7), RX('B', 11, 7), RX('C', 11, 7), RX('D', 9, 7),
+};
+static const struct pin_route uart4_pins[] = {
+    TX('A', 0, 8), TX('C', 10, 8), RX('A', 1, 8), RX('C', 11, 8),
+};
+static const struct pin_route uart5_pins[] = {TX('C', 12, 8), RX('D', 2, 8)};
+static const struct pin_route usart6_pins[] = {TX('C', 6, 8), RX('C', 7, 8)};
+
+static const struct stm32_timer_config advanced = {STM32_TIMER_ADVANCED, UINT16_MAX};
+static const struct stm32_timer_config general_32 = {STM32_TIMER_GENERAL, UINT32_MAX};
+static const struct stm32_timer_config general_16 = {STM32_TIMER_GENERAL, UINT16_MAX};
+static const struct stm32_timer_config two_channels = {STM32_TIMER_2_CHANNELS, UINT16_MAX};
+static const struct stm32_timer_config one_channel = {STM32_TIMER_1_CHANNEL, UINT16_MAX};
+static const struct stm32_timer_config basic = {STM32_TIMER_BASIC, UINT16_MAX};
+
+#define GPIO(id, port, base, mode, speed, pull)                                                \
+    {#id, &stm32_gpio_v2, base, 0x400, .clocks = {CLOCK_##id},                                 \
+     .parameters = &(const struct stm32_gpio_config){STM32_PIN(port, 0), mode, speed, pull}}
+#define USART(id, base, config, irq, pins)                                                     \
+    {#id, &stm32_usart_v2, base, 0x400, .clocks = {CLOCK_##id}, .irqs = {IRQ(irq)},            \
+     .routes = (pins), .route_count = COUNT_OF(pins), .parameters = &(config)}
+#define TIMER(id, base, config, ...)                                                           \
+    {#id, &stm32_timer_v1, base, 0x400, .clocks = {CLOCK_##id}, .irqs = {__VA_ARGS__},         \
+     .parameters = &(config)}
 #define UNMODELLED(id, base, size, clock) {#id, &unmodelled_block, base, size, .clocks = {clock}}
 
 static const struct device_config devices[] = {
-    CORTEX_M_DEVICES(&core, NULL),
-    CORTEX_M_SYSTICK(&core, CLOCK_HCLK, CLOCK_HCLK_DIV8),
-    CORTEX_M_DEBUG_DEVICES(CLOCK_HCLK),
+    CORTEX_M_DEVICES(&core, "PWR"),
+    CORTEX_M_SYSTICK(&core, STM32F4_HCLK, STM32F4_HCLK_DIV8),
+    CORTEX_M_DEBUG_DEVICES(STM32F4_HCLK),
 
-    UNMODELLED(RCC,        0x40023800, 0x400, NO_CLOCK),
-    UNMODELLED(FLASH,      0x40023c00, 0x400, NO_CLOCK),
-    UNMODELLED(PWR,        0x40007000, 0x400, NO_CLOCK),
-    UNMODELLED(SYSCFG,     0x40013800, 0x400, NO_CLOCK),
-    UNMODELLED(EXTI,       0x40013c00, 0x400, NO_CLOCK),
-    UNMODELLED(RTC,        0x40002800, 0x400, NO_CLOCK),
-    UNMODELLED(IWDG,       0x40003000, 0x400, NO_CLOCK),
-    UNMODELLED(DBGMCU,     0xe0042000, 0x400, NO_CLOCK),
-    UNMODELLED(USART1,     0x40011000, 0x400, NO_CLOCK),
-    UNMODELLED(USART2,     0x40004400, 0x400, NO_CLOCK),
-    UNMODELLED(USART3,     0x40004800, 0x400, NO_CLOCK),
-    UNMODELLED(UART4,      0x40004c00, 0x400, NO_CLOCK),
-    UNMODELLED(UART5,      0x40005000, 0x400, NO_CLOCK),
-    UNMODELLED(USART6,     0x40011400, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOA,      0x40020000, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOB,      0x40020400, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOC,      0x40020800, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOD,      0x40020c00, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOE,      0x40021000, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOF,      0x40021400, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOG,      0x40021800, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOH,      0x40021c00, 0x400, NO_CLOCK),
-    UNMODELLED(GPIOI,      0x40022000, 0x400, NO_CLOCK),
-    UNMODELLED(TIM2,       0x40000000, 0x400, NO_CLOCK),
-    UNMODELLED(TIM3,       0x40000400, 0x400, NO_CLOCK),
-    UNMODELLED(TIM4,       0x40000800, 0x400, NO_CLOCK),
-    UNMODELLED(TIM5,       0x40000c00, 0x400, NO_CLOCK),
-    UNMODELLED(TIM6,       0x40001000, 0x400, NO_CLOCK),
-    UNMODELLED(TIM7,       0x40001400, 0x400, NO_CLOCK),
-    UNMODELLED(TIM12,      0x40001800, 0x400, NO_CLOCK),
-    UNMODELLED(TIM13,      0x40001c00, 0x400, NO_CLOCK),
-    UNMODELLED(TIM14,      0x40002000, 0x400, NO_CLOCK),
-    UNMODELLED(TIM1,       0x40010000, 0x400, NO_CLOCK),
-    UNMODELLED(TIM8,       0x40010400, 0x400, NO_CLOCK),
-    UNMODELLED(TIM9,       0x40014000, 0x400, NO_CLOCK),
-    UNMODELLED(TIM10,      0x40014400, 0x400, NO_CLOCK),
-    UNMODELLED(TIM11,      0x40014800, 0x400, NO_CLOCK),
+    {"RCC", &stm32_rcc_f4, 0x40023800, 0x400, .irqs = {IRQ(5)}, .links = {"PWR", "FLASH", "RTC"},
+     .parameters = &rcc},
+    {"PWR", &stm32_pwr_f4, 0x40007000, 0x400, .clocks = {CLOCK_PWR}, .links = {"RCC"},
+     .parameters = &pwr},
+    {"FLASH", &stm32_flash_f4, 0x40023c00, 0x400, .irqs = {IRQ(4)}, .links = {"CPU"},
+     .parameters = &flash},
+    {"EXTI", &stm32_exti_v1, 0x40013c00, 0x400, .irqs = {EXTI_IRQS}, .links = {"CPU"},
+     .parameters = &exti},
+    {"SYSCFG", &stm32_syscfg_f4, 0x40013800, 0x400, .clocks = {CLOCK_SYSCFG}, .links = {"EXTI"}},
+    {"RTC", &stm32_rtc_v2, 0x40002800, 0x400, .clocks = {STM32F4_RTCCLK}, .links = {"PWR", "EXTI"},
+     .parameters = &rtc},
+    {"IWDG", &stm32_iwdg_v1, 0x40003000, 0x400, .clocks = {STM32F4_LSI}, .links = {"RCC"}},
+    {"DBGMCU", &stm32_dbgmcu_f4, 0xe0042000, 0x400, .links = {"PWR"}, .parameters = &dbgmcu},
+
+    /* The debug pins start in their alternate function. */
+    GPIO(GPIOA, 'A', 0x40020000, 0xa8000000, 0x0c000000, 0x64000000),
+    GPIO(GPIOB, 'B', 0x40020400, 0x00000280, 0x000000c0, 0x00000100),
+    GPIO(GPIOC, 'C', 0x40020800, 0, 0, 0),
+    GPIO(GPIOD, 'D', 0x40020c00, 0, 0, 0),
+    GPIO(GPIOE, 'E', 0x40021000, 0, 0, 0),
+    GPIO(GPIOF, 'F', 0x40021400, 0, 0, 0),
+    GPIO(GPIOG, 'G', 0x40021800, 0, 0, 0),
+    GPIO(GPIOH, 'H', 0x40021c00, 0, 0, 0),
+    GPIO(GPIOI, 'I', 0x40022000, 0, 0, 0),
+
+    USART(USART1, 0x40011000, usart, 37, usart1_pins),
+    USART(USART2, 0x40004400, usart, 38, usart2_pins),
+    USART(USART3, 0x40004800, usart, 39, usart3_pins),
+    USART(UART4,  0x40004c00, uart,  52, uart4_pins),
+    USART(UART5,  0x40005000, uart,  53, uart5_pins),
+    USART(USART6, 0x40011400, usart, 71, usart6_pins),
+
+    TIMER(TIM1,  0x40010000, advanced,     IRQ(24), IRQ(25), IRQ(26), IRQ(27)),
+    TIMER(TIM2,  0x40000000, general_32,   IRQ(28)),
+    TIMER(TIM3,  0x40000400, general_16,   IRQ(29)),
+    TIMER(TIM4,  0x40000800, general_16,   IRQ(30)),
+    TIMER(TIM5,  0x40000c00, general_32,   IRQ(50)),
+    TIMER(TIM6,  0x40001000, basic,        IRQ(54)),
+    TIMER(TIM7,  0x40001400, basic,        IRQ(55)),
+    TIMER(TIM8,  0x40010400, advanced,     IRQ(43), IRQ(44), IRQ(45), IRQ(46)),
+    TIMER(TIM9,  0x40014000, two_channels, IRQ(24)),
+    TIMER(TIM10, 0x40014400, one_channel,  IRQ(25)),
+    TIMER(TIM11, 0x40014800, one_channel,  IRQ(26)),
+    TIMER(TIM12, 0x40001800, two_channels, IRQ(43)),
+    TIMER(TIM13, 0x40001c00, one_channel,  IRQ(44)),
+    TIMER(TIM14, 0x40002000, one_channel,  IRQ(45)),
 
     UNMODELLED(BOOTLOADER, 0x1fff0000, 0x7000, NO_CLOCK),
     UNMODELLED(WWDG,       0x40002c00, 0x400, CLOCK_WWDG),
@@ -227,7 +313,7 @@ static const char *const pin_names[] = {
 const struct chip chip_stm32f407vg = {
     .name = "STM32F407VG",
     .cpu = &cortex_m4_cpu,
-    .core_clock = CLOCK_HCLK,
+    .core_clock = STM32F4_HCLK,
     .memories = memories,
     .memory_count = COUNT_OF(memories),
     .clocks = clocks,

@@ -50,7 +50,7 @@ struct pin_route {
 
 enum {
     DEVICE_MAX_CLOCKS = 4,
-    DEVICE_MAX_IRQS = 8,
+    DEVICE_MAX_IRQS = 16,
     DEVICE_MAX_LINKS = 4,
     BOARD_MAX_DEVICES = 240, /* the chip's and the parts together */
     BOARD_MAX_UARTS = 16,

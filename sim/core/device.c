@@ -24,7 +24,7 @@ const struct device_model unmodelled_block = {
 void irq_set(struct device *dev, unsigned output, bool level)
 {
     assert(output < DEVICE_MAX_IRQS);
-    uint8_t bit = (uint8_t)(1U << output);
+    uint16_t bit = (uint16_t)(1U << output);
     if (((dev->outputs->irq_levels & bit) != 0) == level) {
         return;
     }

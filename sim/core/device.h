@@ -35,6 +35,7 @@ enum reset_cause {
     RESET_SOFTWARE,
     RESET_WATCHDOG,
     RESET_LOCKUP,
+    RESET_WAKEUP,     /* from a sleep so deep that the core lost its power */
     RESET_PERIPHERAL, /* of one device, by its reset line */
 };
 
@@ -228,9 +229,9 @@ static inline uint32_t field_put(uint32_t value, uint32_t mask, uint32_t field)
     const struct state_field id[] = {LIST(KEY_REG_, KEY_REGS_, KEY_VAR_, KEY_VARS_){0}}
 
 /* What the machine keeps for each device. It is part of the state. */
-#define DEVICE_OUTPUTS(REG, REGS, VAR, VARS)             \
-    VAR(uint64_t, alarm_ps)                              \
-    VAR(uint8_t, irq_levels) /* a bit for each output */ \
+#define DEVICE_OUTPUTS(REG, REGS, VAR, VARS)              \
+    VAR(uint64_t, alarm_ps)                               \
+    VAR(uint16_t, irq_levels) /* a bit for each output */ \
     VAR(bool, held_in_reset)
 DEVICE_STATE(device_outputs, DEVICE_OUTPUTS);
 

@@ -25,6 +25,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_UNHANDLED_INTERRUPT] = "unhandled-interrupt",
         [FINDING_FAULT] = "fault",
         [FINDING_WATCHDOG_RESET] = "watchdog-reset",
+        [FINDING_WRITE_IGNORED] = "write-ignored",
         [FINDING_UNMODELLED] = "unmodelled",
     };
     assert((size_t)kind < COUNT_OF(names));

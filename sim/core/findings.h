@@ -21,6 +21,7 @@ enum finding_kind {
     FINDING_UNHANDLED_INTERRUPT,
     FINDING_FAULT,
     FINDING_WATCHDOG_RESET,
+    FINDING_WRITE_IGNORED, /* a register is protected, or locked while its block runs */
     FINDING_UNMODELLED,
 };
 

@@ -2,6 +2,7 @@
 #include "sim/core/registers.h"
 
 #include "sim/core/internal.h"
+#include "sim/core/serial.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -147,7 +148,9 @@ static uint32_t read_value(struct device *dev, const struct register_route *rout
 static uint32_t read_watched(struct device *dev, const struct register_route *route, uint32_t lanes)
 {
     struct machine *m = dev->machine;
-    m->watch.outside |= route->reg->outside;
+    /* No input reaches a UART that is not listening. */
+    const struct serial_ops *serial = dev->model->serial;
+    m->watch.outside |= route->reg->outside && (serial == NULL || serial->listening(dev));
     /* A read by another device is part of something that is happening. */
     m->watch.changed |= m->chain.depth > 0;
     bool compare = route->reg->read != NULL && !m->watch.changed;

@@ -1,4 +1,7 @@
-/* The device models of ST's STM32 families. */
+/*
+ * The device models of ST's STM32 families. Each is named after its hardware block and revision.
+ * The comment on a model says what a chip's table wires to it, in order.
+ */
 #pragma once
 
 #include "sim/core/device.h"
@@ -6,3 +9,156 @@
 /* Pins are numbered port by port: STM32_PIN('B', 6) is PB6. */
 #define STM32_PINS_PER_PORT 16
 #define STM32_PIN(port, number) (((port) - 'A') * STM32_PINS_PER_PORT + (number))
+
+/* Clock controllers */
+
+enum stm32_bus {
+    STM32_AHB1,
+    STM32_AHB2,
+    STM32_AHB3,
+    STM32_APB1,
+    STM32_APB2,
+    STM32_BUS_COUNT,
+};
+
+/* A peripheral's clock. The reset bit resets the devices that have it as their first clock. */
+struct stm32_gate {
+    uint8_t clock;
+    uint8_t bus;
+    uint8_t enable_bit;
+    uint8_t reset_bit;
+};
+
+/* The clocks that stm32_rcc_f4 drives, which come first in the chip's table. */
+enum {
+    STM32F4_HSI = 1,
+    STM32F4_HSE,
+    STM32F4_LSI,
+    STM32F4_LSE,
+    STM32F4_PLL,
+    STM32F4_PLL48,
+    STM32F4_PLLI2S,
+    STM32F4_SYSCLK,
+    STM32F4_HCLK,
+    STM32F4_HCLK_DIV8,
+    STM32F4_PCLK1,
+    STM32F4_PCLK2,
+    STM32F4_TIMCLK1,
+    STM32F4_TIMCLK2,
+    STM32F4_RTCCLK,
+    STM32F4_LAST_CLOCK = STM32F4_RTCCLK,
+};
+
+struct stm32_rcc_config {
+    const struct stm32_gate *gates;
+    unsigned gate_count;
+    uint64_t hse_start_ps; /* NEVER where no crystal is fitted */
+    uint64_t lse_start_ps;
+    uint32_t max_pclk1_hz;
+    uint32_t max_pclk2_hz;
+};
+
+/* Links: PWR, FLASH, RTC. */
+extern const struct device_model stm32_rcc_f4;
+
+/* Power controllers */
+
+struct stm32_pwr_config {
+    uint32_t max_hclk_hz[2]; /* for each value of CR.VOS */
+    uint8_t wake_up_pin;
+    uint32_t backup_ram_base; /* the one RAM that can outlast standby */
+};
+
+/* Clock: its gate. Links: RCC. */
+extern const struct device_model stm32_pwr_f4;
+
+/* Flash controllers */
+
+struct stm32_flash_config {
+    uint32_t base;
+    uint32_t otp_base;
+    uint32_t options_base;
+    uint32_t
+        small_sector_bytes;     /* four of these, one of four times and then eight times the size */
+    uint32_t hz_per_wait_state; /* at the board's supply voltage */
+};
+
+/* Links: CPU. */
+extern const struct device_model stm32_flash_f4;
+
+/* Pins */
+
+struct stm32_gpio_config {
+    uint8_t first_pin;
+    uint32_t reset_mode;
+    uint32_t reset_speed;
+    uint32_t reset_pull;
+};
+
+/* Clock: its gate. */
+extern const struct device_model stm32_gpio_v2;
+
+/* Clock: its gate. Links: EXTI. */
+extern const struct device_model stm32_syscfg_f4;
+
+struct stm32_exti_config {
+    uint32_t lines;                         /* those that exist */
+    uint32_t output_lines[DEVICE_MAX_IRQS]; /* those that drive each interrupt output */
+};
+
+/* Links: CPU. Its inputs are its lines. */
+extern const struct device_model stm32_exti_v1;
+
+/* Serial ports */
+
+/* Signals, for `pin_route`. */
+enum {
+    STM32_USART_TX,
+    STM32_USART_RX,
+};
+
+struct stm32_usart_config {
+    bool asynchronous_only; /* a UART: no clock output, smartcard mode or flow control */
+};
+
+/* Clock: its gate. */
+extern const struct device_model stm32_usart_v2;
+
+/* Timers */
+
+enum stm32_timer_kind {
+    STM32_TIMER_BASIC,
+    STM32_TIMER_1_CHANNEL,
+    STM32_TIMER_2_CHANNELS,
+    STM32_TIMER_GENERAL,
+    STM32_TIMER_ADVANCED,
+};
+
+struct stm32_timer_config {
+    enum stm32_timer_kind kind;
+    uint32_t max_count;
+};
+
+/* Clock: its gate. Interrupts: an advanced timer's are break, update, trigger and commutation,
+ * and compare; the others have one. */
+extern const struct device_model stm32_timer_v1;
+
+struct stm32_rtc_config {
+    uint8_t alarm_line; /* of EXTI */
+    uint8_t wake_up_line;
+};
+
+/* Clock: RTCCLK. Links: PWR, EXTI. */
+extern const struct device_model stm32_rtc_v2;
+
+/* Clock: LSI. Links: RCC. */
+extern const struct device_model stm32_iwdg_v1;
+
+/* Debug support */
+
+struct stm32_dbgmcu_config {
+    uint32_t id_code;
+};
+
+/* Links: PWR. */
+extern const struct device_model stm32_dbgmcu_f4;

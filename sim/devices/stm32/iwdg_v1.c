@@ -1,0 +1,132 @@
+/* The independent watchdog of the STM32F1 and F4 (RM0090 chapter 21). */
+#include "sim/core/clock.h"
+#include "sim/core/machine.h"
+#include "sim/devices/stm32/ports.h"
+#include "sim/devices/stm32/registers.h"
+#include "sim/devices/stm32/stm32.h"
+
+#define KR_FIELDS(FIELD) FIELD(KR, KEY, 0, 16)
+FIELDS(KR);
+
+#define PR_FIELDS(FIELD) FIELD(PR, PR, 0, 3)
+FIELDS(PR);
+
+#define RLR_FIELDS(FIELD) FIELD(RLR, RL, 0, 12)
+FIELDS(RLR);
+
+#define SR_FIELDS(FIELD) \
+    FIELD(SR, PVU, 0, 1) \
+    FIELD(SR, RVU, 1, 1)
+FIELDS(SR);
+
+enum {
+    LINK_RCC
+};
+
+enum {
+    KEY_UNLOCK = 0x5555,
+    KEY_RELOAD = 0xaaaa,
+    KEY_START = 0xcccc,
+    MAX_PRESCALER_CODE = 6,
+    UPDATE_TICKS = 5, /* for a value to cross into the watchdog's clock domain */
+};
+
+#define STATE(REG, REGS, VAR, VARS)                                                      \
+    REG(KR, 0x00, .written = key_written, NAMED(KR))                                     \
+    REG(PR, 0x04, .rw = PR_PR, .written = prescaler_written, NAMED(PR))                  \
+    REG(RLR, 0x08, .reset = RLR_RL, .rw = RLR_RL, .written = reload_written, NAMED(RLR)) \
+    REG(SR, 0x0c, NAMED(SR))                                                             \
+    VAR(bool, unlocked)                                                                  \
+    VAR(bool, running)                                                                   \
+    VAR(uint32_t, counts_left) /* at `base_tick` */                                      \
+    VAR(uint64_t, base_tick)                                                             \
+    VAR(uint64_t, updated_tick) /* when the flags of SR fall */
+DEVICE_STATE(state, STATE);
+
+static uint64_t now_tick(struct device *dev)
+{
+    return clock_ticks(dev->machine, dev->config->clocks[0]);
+}
+
+static uint64_t ticks_per_count(uint32_t prescaler_code)
+{
+    return UINT64_C(4) << min_u64(prescaler_code, MAX_PRESCALER_CODE);
+}
+
+static uint64_t expiry_tick(const struct state *s)
+{
+    return s->running ? s->base_tick + s->counts_left * ticks_per_count(s->PR) : NEVER;
+}
+
+static void key_written(struct device *dev, const struct reg_access *access)
+{
+    struct state *s = dev->state;
+    uint32_t key = field_get(access->value, KR_KEY);
+    s->unlocked = key == KEY_UNLOCK;
+    if (key == KEY_RELOAD) {
+        s->counts_left = s->RLR + 1;
+        s->base_tick = now_tick(dev);
+    } else if (key == KEY_START && !s->running) {
+        s->running = true;
+        s->base_tick = now_tick(dev);
+        device_send(dev->links[LINK_RCC], STM32_RCC_INPUT_FORCE_LSI, 1);
+    }
+}
+
+static bool accept_update(struct device *dev, const struct reg_access *access, uint32_t busy_flag)
+{
+    struct state *s = dev->state;
+    if (!s->unlocked) {
+        stm32_refuse_write(dev, access, "write 0x5555 to IWDG.KR first");
+        return false;
+    }
+    s->SR |= busy_flag;
+    s->updated_tick = now_tick(dev) + UPDATE_TICKS;
+    return true;
+}
+
+static void prescaler_written(struct device *dev, const struct reg_access *access)
+{
+    struct state *s = dev->state;
+    if (accept_update(dev, access, SR_PVU) && s->running) {
+        uint64_t counted = (now_tick(dev) - s->base_tick) / ticks_per_count(access->old);
+        s->counts_left -= (uint32_t)min_u64(counted, s->counts_left);
+        s->base_tick += counted * ticks_per_count(access->old);
+    }
+}
+
+static void reload_written(struct device *dev, const struct reg_access *access)
+{
+    (void)accept_update(dev, access, SR_RVU);
+}
+
+static void alarm_rang(struct device *dev)
+{
+    struct state *s = dev->state;
+    uint64_t tick = now_tick(dev);
+    if (tick >= s->updated_tick) {
+        s->SR = 0;
+    }
+    if (tick >= expiry_tick(s)) {
+        s->running = false;
+        device_finding(dev, FINDING_WATCHDOG_RESET, SEVERITY_ERROR, NULL,
+                       "the watchdog expired and reset the chip: write 0xAAAA to IWDG.KR in time");
+        machine_request_reset(dev->machine, RESET_WATCHDOG);
+    }
+}
+
+static void reset(struct device *dev, enum reset_cause cause)
+{
+    (void)cause;
+    struct state *s = dev->state;
+    s->counts_left = s->RLR + 1;
+}
+
+static void update(struct device *dev)
+{
+    const struct state *s = dev->state;
+    uint64_t tick = min_u64(expiry_tick(s), s->SR != 0 ? s->updated_tick : NEVER);
+    alarm_set(dev, clock_time_of(dev->machine, dev->config->clocks[0], tick));
+}
+
+DEVICE_MODEL(stm32_iwdg_v1, state, STATE, .reset = reset, .update = update, .alarm = alarm_rang);

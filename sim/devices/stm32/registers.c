@@ -1,0 +1,45 @@
+#include "sim/devices/stm32/registers.h"
+
+#include "sim/core/findings.h"
+#include "sim/devices/stm32/ports.h"
+
+static uint32_t *stored_value(struct device *dev, const struct reg_access *access)
+{
+    uint32_t *words = dev->state;
+    return &words[access->reg->state_offset / sizeof(uint32_t) + access->index];
+}
+
+void stm32_undo_write(struct device *dev, const struct reg_access *access)
+{
+    *stored_value(dev, access) = access->old;
+}
+
+void stm32_redo_write(struct device *dev, const struct reg_access *access, uint32_t mask)
+{
+    const struct reg *reg = access->reg;
+    uint32_t *stored = stored_value(dev, access);
+    uint32_t ones = access->value & mask;
+    uint32_t zeros = ~access->value & access->lanes & mask;
+    uint32_t replaced = reg->rw | reg->unmodelled;
+    *stored &= ~((zeros & (replaced | reg->w0c)) | (ones & reg->w1c));
+    *stored |= ones & (replaced | reg->w1s);
+}
+
+void stm32_refuse_write(struct device *dev, const struct reg_access *access, const char *reason)
+{
+    if (*stored_value(dev, access) != access->old) {
+        device_finding(dev, FINDING_WRITE_IGNORED, SEVERITY_ERROR, access->reg->name,
+                       "write ignored: %s", reason);
+    }
+    stm32_undo_write(dev, access);
+}
+
+bool stm32_allow_backup_write(struct device *dev, const struct reg_access *access,
+                              const struct device *pwr)
+{
+    if (stm32_power_ops(pwr)->backup_domain_writable(pwr)) {
+        return true;
+    }
+    stm32_refuse_write(dev, access, "the backup domain is protected; set PWR.CR.DBP first");
+    return false;
+}

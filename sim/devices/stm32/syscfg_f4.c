@@ -1,0 +1,108 @@
+/* The system configuration controller of the STM32F4 (RM0090 chapter 9), which chooses the port
+ * of each EXTI line. The choice holds while the block is unclocked. */
+#include "sim/core/pins.h"
+#include "sim/devices/stm32/stm32.h"
+
+#define MEMRMP_FIELDS(FIELD) FIELD(MEMRMP, MEM_MODE, 0, 2)
+FIELDS(MEMRMP);
+
+#define PMC_FIELDS(FIELD) FIELD(PMC, MII_RMII_SEL, 23, 1)
+FIELDS(PMC);
+
+#define EXTICR1_FIELDS(FIELD)   \
+    FIELD(EXTICR1, EXTI0, 0, 4) \
+    FIELD(EXTICR1, EXTI1, 4, 4) \
+    FIELD(EXTICR1, EXTI2, 8, 4) \
+    FIELD(EXTICR1, EXTI3, 12, 4)
+FIELDS(EXTICR1);
+
+#define EXTICR2_FIELDS(FIELD)   \
+    FIELD(EXTICR2, EXTI4, 0, 4) \
+    FIELD(EXTICR2, EXTI5, 4, 4) \
+    FIELD(EXTICR2, EXTI6, 8, 4) \
+    FIELD(EXTICR2, EXTI7, 12, 4)
+FIELDS(EXTICR2);
+
+#define EXTICR3_FIELDS(FIELD)    \
+    FIELD(EXTICR3, EXTI8, 0, 4)  \
+    FIELD(EXTICR3, EXTI9, 4, 4)  \
+    FIELD(EXTICR3, EXTI10, 8, 4) \
+    FIELD(EXTICR3, EXTI11, 12, 4)
+FIELDS(EXTICR3);
+
+#define EXTICR4_FIELDS(FIELD)    \
+    FIELD(EXTICR4, EXTI12, 0, 4) \
+    FIELD(EXTICR4, EXTI13, 4, 4) \
+    FIELD(EXTICR4, EXTI14, 8, 4) \
+    FIELD(EXTICR4, EXTI15, 12, 4)
+FIELDS(EXTICR4);
+
+#define CMPCR_FIELDS(FIELD)    \
+    FIELD(CMPCR, CMP_PD, 0, 1) \
+    FIELD(CMPCR, READY, 8, 1)
+FIELDS(CMPCR);
+
+enum {
+    LINK_EXTI
+};
+
+enum {
+    LINES_PER_REGISTER = 4,
+    BITS_PER_LINE = 4,
+};
+
+#define STATE(REG, REGS, VAR, VARS)                                            \
+    REG(MEMRMP, 0x00, .unmodelled = MEMRMP_MEM_MODE, NAMED(MEMRMP))            \
+    REG(PMC, 0x04, .rw = PMC_MII_RMII_SEL, NAMED(PMC))                         \
+    REG(EXTICR1, 0x08, .rw = 0xffff, .written = ports_written, NAMED(EXTICR1)) \
+    REG(EXTICR2, 0x0c, .rw = 0xffff, .written = ports_written, NAMED(EXTICR2)) \
+    REG(EXTICR3, 0x10, .rw = 0xffff, .written = ports_written, NAMED(EXTICR3)) \
+    REG(EXTICR4, 0x14, .rw = 0xffff, .written = ports_written, NAMED(EXTICR4)) \
+    REG(CMPCR, 0x20, .rw = CMPCR_CMP_PD, .written = compensation_written, NAMED(CMPCR))
+DEVICE_STATE(state, STATE);
+
+static unsigned pin_of_line(const struct state *s, unsigned line)
+{
+    const uint32_t ports[] = {s->EXTICR1, s->EXTICR2, s->EXTICR3, s->EXTICR4};
+    uint32_t mask = (uint32_t)EXTICR1_EXTI0 << (line % LINES_PER_REGISTER * BITS_PER_LINE);
+    return field_get(ports[line / LINES_PER_REGISTER], mask) * STM32_PINS_PER_PORT + line;
+}
+
+static void drive_lines(struct device *dev)
+{
+    for (unsigned line = 0; line < STM32_PINS_PER_PORT; line++) {
+        unsigned pin = pin_of_line(dev->state, line);
+        device_send(dev->links[LINK_EXTI], line, pin_level(dev->machine, pin));
+    }
+}
+
+static void ports_written(struct device *dev, const struct reg_access *access)
+{
+    (void)access;
+    drive_lines(dev);
+}
+
+static void compensation_written(struct device *dev, const struct reg_access *access)
+{
+    (void)access;
+    struct state *s = dev->state;
+    s->CMPCR = field_put(s->CMPCR, CMPCR_READY, field_get(s->CMPCR, CMPCR_CMP_PD));
+}
+
+static bool pin_changed(struct device *dev, unsigned pin, bool level)
+{
+    unsigned line = pin % STM32_PINS_PER_PORT;
+    if (pin == pin_of_line(dev->state, line)) {
+        device_send(dev->links[LINK_EXTI], line, level);
+    }
+    return false;
+}
+
+static void reset(struct device *dev, enum reset_cause cause)
+{
+    (void)cause;
+    drive_lines(dev);
+}
+
+DEVICE_MODEL(stm32_syscfg_f4, state, STATE, .reset = reset, .pin_changed = pin_changed,
+             .not_modelled = "remapping address 0");
