@@ -20,7 +20,6 @@
 #include <unistd.h>
 
 #define UNIX_SCHEME "unix:"
-#define BROKER_PROGRAM "mcufarm-broker"
 #define BROKER_FD_TEXT "3"
 enum {
     BROKER_FD = 3
@@ -42,7 +41,7 @@ struct mcufarm *mcufarm_new_with_schema(const ProtobufCMessageDescriptor *respon
                        .spare_bytes = WIRE_RESPONSE_SPARE_BYTES},
             .arrivals_end = &farm->arrivals,
         };
-        client_fail(farm, CLIENT_ERROR_UNREACHABLE, "not connected to a farm");
+        client_fail(farm, MCUFARM_CODE_UNREACHABLE, "not connected to a farm");
     }
     return farm;
 }
@@ -74,7 +73,7 @@ enum mcufarm_status client_fail(struct mcufarm *farm, const char *code, const ch
 
 enum mcufarm_status client_fail_no_memory(struct mcufarm *farm)
 {
-    return client_fail(farm, CLIENT_ERROR_NO_MEMORY, "out of memory");
+    return client_fail(farm, MCUFARM_CODE_NO_MEMORY, "out of memory");
 }
 
 /* Returns the wait status of the private broker, or 0. */
@@ -100,13 +99,13 @@ enum mcufarm_status client_break(struct mcufarm *farm, const char *cause)
 {
     int status = disconnect(farm);
     if (WIFSIGNALED(status)) {
-        client_fail(farm, CLIENT_ERROR_CONNECTION_LOST,
+        client_fail(farm, MCUFARM_CODE_CONNECTION_LOST,
                     "the private broker was killed by signal %d", WTERMSIG(status));
     } else if (WEXITSTATUS(status) != 0) {
-        client_fail(farm, CLIENT_ERROR_CONNECTION_LOST, "the private broker ended with status %d",
+        client_fail(farm, MCUFARM_CODE_CONNECTION_LOST, "the private broker ended with status %d",
                     WEXITSTATUS(status));
     } else {
-        client_fail(farm, CLIENT_ERROR_CONNECTION_LOST, "lost the server: %s", cause);
+        client_fail(farm, MCUFARM_CODE_CONNECTION_LOST, "lost the server: %s", cause);
     }
     return MCUFARM_BROKEN;
 }
@@ -134,7 +133,7 @@ static enum mcufarm_status fail_connected(struct mcufarm *farm)
 static enum mcufarm_status fail_unreachable(struct mcufarm *farm, const char *action,
                                             const char *target, int cause)
 {
-    client_fail(farm, CLIENT_ERROR_UNREACHABLE, "cannot %s %s: %s", action, target,
+    client_fail(farm, MCUFARM_CODE_UNREACHABLE, "cannot %s %s: %s", action, target,
                 strerror(cause));
     return MCUFARM_BROKEN;
 }
@@ -198,7 +197,7 @@ static void plan_signals(posix_spawnattr_t *attributes)
 /* Returns an errno. */
 static int spawn_broker(const char *path, int socket_fd, pid_t *broker)
 {
-    char *const arguments[] = {BROKER_PROGRAM, "--fd", BROKER_FD_TEXT, NULL};
+    char *const arguments[] = {PROGRAM_BROKER, "--fd", BROKER_FD_TEXT, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
@@ -220,8 +219,8 @@ enum mcufarm_status mcufarm_start_private(struct mcufarm *farm, const char *brok
     }
     char beside[PATH_MAX];
     if (broker_path == NULL) {
-        bool found = program_beside_self(BROKER_PROGRAM, beside, sizeof(beside));
-        broker_path = found ? beside : BROKER_PROGRAM;
+        bool found = program_beside_self(PROGRAM_BROKER, beside, sizeof(beside));
+        broker_path = found ? beside : PROGRAM_BROKER;
     }
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {

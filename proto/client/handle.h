@@ -6,11 +6,6 @@
 
 #include <sys/types.h>
 
-/* The error codes that the library adds to the server's. */
-#define CLIENT_ERROR_UNREACHABLE "unreachable"
-#define CLIENT_ERROR_CONNECTION_LOST "connection-lost"
-#define CLIENT_ERROR_NO_MEMORY "no-memory"
-
 /* A response that was received and not yet taken. */
 struct arrival {
     struct arrival *next;

@@ -29,6 +29,11 @@ enum mcufarm_status {
     MCUFARM_BROKEN = 3, /* there is no connection, or it was lost */
 };
 
+/* The error codes that the library adds to those of the protocol. */
+#define MCUFARM_CODE_UNREACHABLE "unreachable"
+#define MCUFARM_CODE_CONNECTION_LOST "connection-lost"
+#define MCUFARM_CODE_NO_MEMORY "no-memory"
+
 /* The id of an image, a session or a snapshot. */
 struct mcufarm_id {
     char text[128];
@@ -57,9 +62,8 @@ enum mcufarm_status mcufarm_start_private(struct mcufarm *farm, const char *brok
 /* Disconnects, and waits for a private broker to end. Takes NULL too. */
 void mcufarm_free(struct mcufarm *farm);
 
-/* Why the latest MCUFARM_ERROR or MCUFARM_BROKEN was returned: a stable code, which is the
- * server's, or "unreachable", "connection-lost" or "no-memory"; and words for the user. Both are
- * valid until the handle is next used. */
+/* Why the latest MCUFARM_ERROR or MCUFARM_BROKEN was returned: a stable code, and words for the
+ * user. Both are valid until the handle is next used. */
 const char *mcufarm_error_code(const struct mcufarm *farm);
 const char *mcufarm_error_message(const struct mcufarm *farm);
 

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define PROGRAM_BROKER "mcufarm-broker"
+
 /* Writes the path of the program `name` in the folder of the running executable. Returns whether
  * there is such a program. */
 bool program_beside_self(const char *name, char *path, size_t size);
