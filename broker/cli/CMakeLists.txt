@@ -1,0 +1,10 @@
+# The command line. Its parts are a library, so that tests can reach them.
+file(GLOB sources CONFIGURE_DEPENDS *.[ch])
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(broker_cli STATIC ${sources})
+mcufarm_export_headers(broker_cli broker/cli)
+target_link_libraries(broker_cli PUBLIC mcufarm_static proto_wire)
+
+add_executable(mcufarm main.c)
+target_link_libraries(mcufarm PRIVATE broker_cli)
+set_target_properties(mcufarm PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

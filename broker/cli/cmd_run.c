@@ -1,0 +1,235 @@
+/* Running firmware, and feeding or ending a run: run, and session run, input and cancel. */
+#include "broker/cli/commands.h"
+#include "broker/cli/create.h"
+#include "broker/cli/files.h"
+#include "broker/cli/interactive.h"
+#include "broker/cli/interrupt.h"
+#include "broker/cli/report.h"
+#include "broker/cli/values.h"
+#include "broker/cli/verdict.h"
+#include "proto/wire/errors.h"
+#include "proto/wire/limits.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define RUN_DETAILS                                                                             \
+    "The console goes to standard output untouched, as it comes; the findings and the verdict " \
+    "go to standard error. Ctrl-C cancels the run.\n"                                           \
+    "\n"                                                                                        \
+    "The exit status is 1 if the firmware failed: it ended in a fault, got stuck, raised an "   \
+    "error finding, exited with a code other than 0, or never showed the --until text.\n"
+
+/* What the run options ask for. The input's bytes are owned. */
+struct run_plan {
+    Mcufarm__V1__RunRequest request;
+    Mcufarm__V1__Input input;
+    bool interactive;
+};
+
+/* Input as the options describe it, with no bytes yet. */
+static Mcufarm__V1__Input describe_input(const struct cli *cli)
+{
+    Mcufarm__V1__Input input = MCUFARM__V1__INPUT__INIT;
+    input.content_case = MCUFARM__V1__INPUT__CONTENT_DATA;
+    input.data = (ProtobufCBinaryData){.data = NULL};
+    input.uart = cli_option(cli, OPTION_UART);
+    input.pace = cli_option(cli, OPTION_INPUT_PACE);
+    input.after = cli_option(cli, OPTION_AFTER);
+    return input;
+}
+
+static bool plan_limits(struct cli *cli, Mcufarm__V1__RunRequest *request)
+{
+    const char *duration = cli_option(cli, OPTION_FOR);
+    if (duration != NULL) {
+        const char *problem = duration_parse(duration, &request->duration_ns);
+        if (problem != NULL) {
+            return report_usage(cli,
+                                "--for needs a duration such as 137us, 500ms or 1.5s; '%s' is "
+                                "none, as %s",
+                                duration, problem);
+        }
+        request->has_duration_ns_case = MCUFARM__V1__RUN_REQUEST__HAS_DURATION_NS_DURATION_NS;
+    }
+    request->until = cli_option(cli, OPTION_UNTIL);
+    request->stop_on_fault = cli_has(cli, OPTION_STOP_ON_FAULT);
+    return number_option(cli, OPTION_STEPS, 1, UINT64_MAX, &request->max_instructions);
+}
+
+static bool plan_input(struct cli *cli, struct run_plan *plan)
+{
+    const char *path = cli_option(cli, OPTION_INPUT);
+    /* Even with nothing to send, the farm is to check the name of a UART. */
+    if (path != NULL || cli_has(cli, OPTION_UART)) {
+        plan->request.input = &plan->input;
+    }
+    if (path == NULL) {
+        return (!cli_has(cli, OPTION_AFTER) && !cli_has(cli, OPTION_INPUT_PACE)) ||
+               report_usage(cli, "--after and --input-pace apply to --input, which is missing");
+    }
+    plan->interactive = file_is_standard_input(path) && isatty(STDIN_FILENO);
+    if (!plan->interactive) {
+        return file_read(cli, "input", path, WIRE_INPUT_MAX_BYTES, &plan->input.data);
+    }
+    return (!cli_has(cli, OPTION_JSON) && !cli_has(cli, OPTION_STEPS)) ||
+           report_usage(cli, "--input - on a terminal is an interactive console, which takes "
+                             "neither --json nor --steps");
+}
+
+/* The caller frees the input's bytes, also after a failure. */
+static bool plan_run(struct cli *cli, struct run_plan *plan)
+{
+    *plan = (struct run_plan){MCUFARM__V1__RUN_REQUEST__INIT, describe_input(cli), false};
+    plan->request.stream_console = !cli_has(cli, OPTION_JSON);
+    return plan_limits(cli, &plan->request) && plan_input(cli, plan);
+}
+
+static bool perform_run(struct cli *cli, struct run_plan *plan, char *session)
+{
+    plan->request.session = session;
+    struct console console = {.cli = cli};
+    Mcufarm__V1__Response *reply =
+        plan->interactive ? interactive_run(&console, &plan->request)
+                          : request_reply(cli, &plan->request.base, console_on_event, &console);
+    if (reply == NULL) {
+        return false;
+    }
+    verdict_judge(cli, reply->run, plan->request.until);
+    if (!cli_has(cli, OPTION_JSON) && !console.failed) {
+        console_end_line(&console);
+        verdict_print(reply->run, plan->request.until);
+    }
+    return reply_print(cli, reply, NULL);
+}
+
+/* The run's outcome stands whatever happens here. A private broker ends its sessions itself. */
+static void discard_session(struct cli *cli, const char *session)
+{
+    if (request_server_url(cli) != NULL &&
+        mcufarm_close_session(cli->farm, session) == MCUFARM_ERROR &&
+        strcmp(mcufarm_error_code(cli->farm), WIRE_ERROR_NOT_FOUND) != 0) {
+        fprintf(stderr, "mcufarm: session %s could not be closed: %s\n", session,
+                mcufarm_error_message(cli->farm));
+    }
+}
+
+static bool create_and_run(struct cli *cli, struct run_plan *plan)
+{
+    /* From before the session exists, so that no Ctrl-C leaves it behind. */
+    interrupt_catch();
+    Mcufarm__V1__Response *created = create_session(cli);
+    if (created == NULL) {
+        return false;
+    }
+    bool ok = !interrupt_noted() && perform_run(cli, plan, created->create_session->id);
+    discard_session(cli, created->create_session->id);
+    mcufarm_message_free(created);
+    return ok;
+}
+
+static bool run(struct cli *cli)
+{
+    if (!create_check(cli)) {
+        return false;
+    }
+    struct run_plan plan;
+    bool ok = plan_run(cli, &plan) && create_and_run(cli, &plan);
+    free(plan.input.data.data);
+    return ok;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .usage = "IMAGE... --board BOARD",
+    .summary = "Run firmware from power-on, and say how it went.",
+    .details = "An IMAGE is an ELF or Intel HEX file, or the id of an uploaded one. The session "
+               "ends with the command.\n"
+               "\n" RUN_DETAILS,
+    .example = "  mcufarm run app.elf --board stm32f4_discovery --for 2s\n"
+               "  echo help | mcufarm run app.elf --board nrf52840_dk --input - --json\n"
+               "  mcufarm run firmware.hex --board microbit --input -\n",
+    .options = OPTIONS_CLIENT | OPTIONS_CREATE | OPTIONS_RUN,
+    .max_operands = ANY_NUMBER,
+    .private_broker = true,
+    .run = run,
+};
+
+static bool session_run(struct cli *cli)
+{
+    struct run_plan plan;
+    bool ok = plan_run(cli, &plan);
+    if (ok) {
+        interrupt_catch();
+        ok = perform_run(cli, &plan, cli->operands[0]);
+    }
+    free(plan.input.data.data);
+    return ok;
+}
+
+const struct command command_session_run = {
+    .group = "session",
+    .name = "run",
+    .usage = "ID",
+    .summary = "Run a session on from where it stands.",
+    .details = RUN_DETAILS,
+    .example = "  mcufarm session run $id --until '>>> '\n"
+               "  printf 'x = 6 * 7\\r' | mcufarm session run $id --input - --for 100ms\n",
+    .options = OPTIONS_CLIENT | OPTIONS_RUN,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = session_run,
+};
+
+static bool session_input(struct cli *cli)
+{
+    Mcufarm__V1__Input input = describe_input(cli);
+    Mcufarm__V1__SendInputRequest request = MCUFARM__V1__SEND_INPUT_REQUEST__INIT;
+    request.session = cli->operands[0];
+    request.input = &input;
+    bool ok = file_read(cli, "input", cli->operands[1], WIRE_INPUT_MAX_BYTES, &input.data) &&
+              request_print(cli, &request.base, NULL);
+    free(input.data.data);
+    return ok;
+}
+
+const struct command command_session_input = {
+    .group = "session",
+    .name = "input",
+    .usage = "ID FILE",
+    .summary = "Queue bytes for a session's UART, even during a run.",
+    .details = "A FILE of - is standard input. Unsent bytes stay queued, in snapshots too.\n",
+    .example = "  echo status | mcufarm session input $id -\n",
+    .options = OPTIONS_CLIENT | OPTIONS_INPUT,
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = session_input,
+};
+
+static void print_cancel(const Mcufarm__V1__Response *reply)
+{
+    if (!reply->cancel->cancelled) {
+        fputs("notice: the session was not running\n", stderr);
+    }
+}
+
+static bool session_cancel(struct cli *cli)
+{
+    Mcufarm__V1__CancelRequest request = MCUFARM__V1__CANCEL_REQUEST__INIT;
+    request.target_case = MCUFARM__V1__CANCEL_REQUEST__TARGET_SESSION;
+    request.session = cli->operands[0];
+    return request_print(cli, &request.base, print_cancel);
+}
+
+const struct command command_session_cancel = {
+    .group = "session",
+    .name = "cancel",
+    .usage = "ID",
+    .summary = "End a session's run in progress, whoever started it.",
+    .options = OPTIONS_CLIENT,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = session_cancel,
+};

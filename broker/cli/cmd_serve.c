@@ -1,0 +1,47 @@
+/* serve: becomes the broker, so that signals and the exit status are the broker's own. */
+#include "broker/cli/commands.h"
+#include "broker/cli/report.h"
+#include "mcufarm.h"
+#include "proto/wire/program.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool serve(struct cli *cli)
+{
+    if (!cli_has(cli, OPTION_LISTEN) || !cli_has(cli, OPTION_DATA)) {
+        return report_usage(cli, "%s is missing",
+                            cli_has(cli, OPTION_LISTEN) ? "--data" : "--listen");
+    }
+    char **arguments = calloc(2 * (size_t)cli->use_count + 2, sizeof(arguments[0]));
+    if (arguments == NULL) {
+        return report_no_memory(cli);
+    }
+    char path[PATH_MAX];
+    size_t count = 0;
+    arguments[count++] =
+        program_beside_self(PROGRAM_BROKER, path, sizeof(path)) ? path : PROGRAM_BROKER;
+    for (unsigned i = 0; i < cli->use_count; i++) {
+        arguments[count++] = cli->uses[i].option == OPTION_LISTEN ? "--listen" : "--data";
+        arguments[count++] = cli->uses[i].value;
+    }
+    execvp(arguments[0], arguments);
+    report_error(cli, MCUFARM_CODE_UNREACHABLE, "cannot start %s: %s", arguments[0],
+                 strerror(errno));
+    free(arguments);
+    return false;
+}
+
+const struct command command_serve = {
+    .name = "serve",
+    .usage = "(--listen unix:PATH)... --data DIR",
+    .summary = "Run a server, whose sessions outlive single commands.",
+    .details = "It stays in the foreground until SIGTERM or Ctrl-C, and refuses to start if "
+               "workers cannot be confined.\n",
+    .example = "  mcufarm serve --listen unix:farm.sock --data farm &\n"
+               "  export MCUFARM_URL=unix:$PWD/farm.sock\n",
+    .options = OPTION(LISTEN) | OPTION(DATA),
+    .run = serve,
+};

@@ -1,0 +1,139 @@
+/* Saving and copying state: session snapshot, restore and fork; snapshot list and delete. */
+#include "broker/cli/commands.h"
+#include "broker/cli/labels.h"
+#include "broker/cli/request.h"
+#include "broker/cli/table.h"
+#include "broker/cli/values.h"
+#include "proto/wire/limits.h"
+
+static void print_snapshot_id(const Mcufarm__V1__Response *reply)
+{
+    puts(reply->snapshot->id);
+}
+
+static bool session_snapshot(struct cli *cli)
+{
+    Mcufarm__V1__SnapshotRequest request = MCUFARM__V1__SNAPSHOT_REQUEST__INIT;
+    request.session = cli->operands[0];
+    return request_print(cli, &request.base, print_snapshot_id);
+}
+
+const struct command command_session_snapshot = {
+    .group = "session",
+    .name = "snapshot",
+    .usage = "ID",
+    .summary = "Save a session's state, and print the snapshot's id.",
+    .example = "  snapshot=$(mcufarm session snapshot $id)\n",
+    .options = OPTIONS_CLIENT,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = session_snapshot,
+};
+
+static bool session_restore(struct cli *cli)
+{
+    Mcufarm__V1__RestoreRequest request = MCUFARM__V1__RESTORE_REQUEST__INIT;
+    request.session = cli->operands[0];
+    request.snapshot = cli->operands[1];
+    return request_print(cli, &request.base, NULL);
+}
+
+const struct command command_session_restore = {
+    .group = "session",
+    .name = "restore",
+    .usage = "ID SNAPSHOT",
+    .summary = "Put a session in the state of a snapshot.",
+    .details = "The snapshot may be of any session of the same board.\n",
+    .options = OPTIONS_CLIENT,
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = session_restore,
+};
+
+static void print_fork_ids(const Mcufarm__V1__Response *reply)
+{
+    for (size_t i = 0; i < reply->fork->n_sessions; i++) {
+        puts(reply->fork->sessions[i]->id);
+    }
+}
+
+static bool session_fork(struct cli *cli)
+{
+    uint64_t count = 1;
+    struct labels labels = {.count = 0};
+    bool ok = number_option(cli, OPTION_COUNT, 1, WIRE_FORK_MAX_COUNT, &count) &&
+              labels_parse(cli, &mcufarm__v1__fork_request__labels_entry__descriptor, &labels);
+    if (ok) {
+        Mcufarm__V1__ForkRequest request = MCUFARM__V1__FORK_REQUEST__INIT;
+        request.session = cli->operands[0];
+        request.count = (uint32_t)count;
+        request.labels = labels.entries;
+        request.n_labels = labels.count;
+        ok = request_print(cli, &request.base, print_fork_ids);
+    }
+    labels_free(&labels);
+    return ok;
+}
+
+const struct command command_session_fork = {
+    .group = "session",
+    .name = "fork",
+    .usage = "ID",
+    .summary = "Copy a session as it stands, and print one id a line.",
+    .details = "All the forks are made, or none. Without --label they have the session's labels.\n",
+    .example = "  for fork in $(mcufarm session fork $id --count 8); do ...; done\n",
+    .options = OPTIONS_CLIENT | OPTION(COUNT) | OPTION(LABEL),
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = session_fork,
+};
+
+static void print_snapshots(const Mcufarm__V1__Response *reply)
+{
+    struct table table;
+    table_begin(&table, "SNAPSHOT\tSESSION\tBOARD\tTIME\tSIZE");
+    for (size_t i = 0; i < reply->list_snapshots->n_snapshots; i++) {
+        const Mcufarm__V1__Snapshot *snapshot = reply->list_snapshots->snapshots[i];
+        fprintf(table.rows, "%s\t%s\t%s\t%s\t%s\n", snapshot->id, snapshot->session,
+                snapshot->board, duration_text(snapshot->time_ns).text,
+                size_text(snapshot->size_bytes).text);
+    }
+    table_print(&table);
+}
+
+static bool snapshot_list(struct cli *cli)
+{
+    Mcufarm__V1__ListSnapshotsRequest request = MCUFARM__V1__LIST_SNAPSHOTS_REQUEST__INIT;
+    if (cli->operand_count > 0) {
+        request.session = cli->operands[0];
+    }
+    return request_print(cli, &request.base, print_snapshots);
+}
+
+const struct command command_snapshot_list = {
+    .group = "snapshot",
+    .name = "list",
+    .usage = "[SESSION]",
+    .summary = "List all snapshots, or those of one session.",
+    .options = OPTIONS_CLIENT,
+    .max_operands = 1,
+    .run = snapshot_list,
+};
+
+static bool snapshot_delete(struct cli *cli)
+{
+    Mcufarm__V1__DeleteSnapshotRequest request = MCUFARM__V1__DELETE_SNAPSHOT_REQUEST__INIT;
+    request.snapshot = cli->operands[0];
+    return request_print(cli, &request.base, NULL);
+}
+
+const struct command command_snapshot_delete = {
+    .group = "snapshot",
+    .name = "delete",
+    .usage = "SNAPSHOT",
+    .summary = "Delete a snapshot. Sessions made from it keep working.",
+    .options = OPTIONS_CLIENT,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = snapshot_delete,
+};

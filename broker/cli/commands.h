@@ -1,0 +1,42 @@
+/* The descriptors of the commands, by the file that has them. */
+#pragma once
+
+#include "broker/cli/cli.h"
+
+/* cmd_boards.c */
+extern const struct command command_boards;
+
+/* cmd_call.c */
+extern const struct command command_call;
+
+/* cmd_image.c */
+extern const struct command command_image_put;
+extern const struct command command_image_list;
+extern const struct command command_image_delete;
+
+/* cmd_inspect.c */
+extern const struct command command_session_registers;
+extern const struct command command_session_memory;
+
+/* cmd_run.c */
+extern const struct command command_run;
+extern const struct command command_session_run;
+extern const struct command command_session_input;
+extern const struct command command_session_cancel;
+
+/* cmd_serve.c */
+extern const struct command command_serve;
+
+/* cmd_session.c */
+extern const struct command command_session_create;
+extern const struct command command_session_list;
+extern const struct command command_session_show;
+extern const struct command command_session_reset;
+extern const struct command command_session_close;
+
+/* cmd_state.c */
+extern const struct command command_session_snapshot;
+extern const struct command command_session_restore;
+extern const struct command command_session_fork;
+extern const struct command command_snapshot_list;
+extern const struct command command_snapshot_delete;

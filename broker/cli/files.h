@@ -1,0 +1,13 @@
+/* Reading the files that the user names. */
+#pragma once
+
+#include "broker/cli/cli.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+/* Reads all of a file or a pipe; "-" is standard input. Errors call it `what` ("image") and give
+ * its path. The caller frees `contents->data`, also after a failure. */
+bool file_read(struct cli *cli, const char *what, const char *path, size_t max_bytes,
+               ProtobufCBinaryData *contents);
+
+bool file_is_standard_input(const char *path);

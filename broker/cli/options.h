@@ -1,0 +1,59 @@
+/* Every option of the command line. A name means the same in each command that takes it, which is
+ * what lets options come before the command's words. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* In the order of the help. */
+enum option {
+    OPTION_BOARD,
+    OPTION_FROM,
+    OPTION_ENGINE,
+    OPTION_LENIENT,
+    OPTION_SEED,
+    OPTION_COUNT,
+    OPTION_LABEL,
+    OPTION_FOR,
+    OPTION_UNTIL,
+    OPTION_STEPS,
+    OPTION_STOP_ON_FAULT,
+    OPTION_INPUT,
+    OPTION_INPUT_PACE,
+    OPTION_UART,
+    OPTION_AFTER,
+    OPTION_POWER_CYCLE,
+    OPTION_RAW,
+    OPTION_WRITE,
+    OPTION_LISTEN,
+    OPTION_DATA,
+    OPTION_JSON,
+    OPTION_CONNECT,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTIONS_END,
+};
+
+/* Sets of options are masks of these bits. */
+#define OPTION(name) (UINT64_C(1) << OPTION_##name)
+#define OPTIONS_CLIENT (OPTION(JSON) | OPTION(CONNECT))
+#define OPTIONS_CREATE \
+    (OPTION(BOARD) | OPTION(FROM) | OPTION(ENGINE) | OPTION(LENIENT) | OPTION(SEED) | OPTION(LABEL))
+#define OPTIONS_INPUT (OPTION(INPUT_PACE) | OPTION(UART) | OPTION(AFTER))
+#define OPTIONS_RUN                                                                        \
+    (OPTION(FOR) | OPTION(UNTIL) | OPTION(STEPS) | OPTION(STOP_ON_FAULT) | OPTION(INPUT) | \
+     OPTIONS_INPUT)
+
+static inline bool options_have(uint64_t set, enum option option)
+{
+    return (set >> option & 1) != 0;
+}
+
+struct option_descriptor {
+    const char *name;  /* without the dashes */
+    const char *value; /* what the help calls its value; NULL if it takes none */
+    const char *help;
+    bool repeats;
+};
+
+extern const struct option_descriptor option_descriptors[OPTIONS_END];

@@ -1,0 +1,158 @@
+/* Asking the farm. */
+#include "broker/cli/request.h"
+
+#include "broker/cli/interrupt.h"
+#include "broker/cli/report.h"
+#include "proto/wire/errors.h"
+#include "proto/wire/fields.h"
+
+#include <assert.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *request_server_url(const struct cli *cli)
+{
+    const char *url = cli_option(cli, OPTION_CONNECT);
+    if (url == NULL) {
+        url = getenv("MCUFARM_URL");
+    }
+    return url != NULL && url[0] != '\0' ? url : NULL;
+}
+
+bool request_connect(struct cli *cli)
+{
+    if (cli->farm != NULL) {
+        return true;
+    }
+    const char *url = request_server_url(cli);
+    if (url == NULL && !cli->command->private_broker) {
+        return report_error(cli, WIRE_ERROR_INVALID_ARGUMENT,
+                            "this command needs a server: start one with 'mcufarm serve --listen "
+                            "unix:PATH --data DIR', then give --connect unix:PATH or set "
+                            "MCUFARM_URL");
+    }
+    cli->farm = mcufarm_new();
+    if (cli->farm == NULL) {
+        return report_no_memory(cli);
+    }
+    enum mcufarm_status status =
+        url != NULL ? mcufarm_connect(cli->farm, url) : mcufarm_start_private(cli->farm, NULL);
+    if (status == MCUFARM_BROKEN && url != NULL) {
+        return report_error(cli, mcufarm_error_code(cli->farm),
+                            "%s (is 'mcufarm serve' listening there?)",
+                            mcufarm_error_message(cli->farm));
+    }
+    return status == MCUFARM_OK || report_farm_error(cli);
+}
+
+/* Each verb has a message type of its own, which tells where in the request it goes. */
+static Mcufarm__V1__Request envelop(const ProtobufCMessage *verb)
+{
+    Mcufarm__V1__Request request = MCUFARM__V1__REQUEST__INIT;
+    const ProtobufCMessageDescriptor *type = request.base.descriptor;
+    for (unsigned i = 0; i < type->n_fields; i++) {
+        if (type->fields[i].descriptor == verb->descriptor) {
+            field_mark_set(&request.base, &type->fields[i]);
+            memcpy((char *)&request + type->fields[i].offset, &verb, sizeof(void *));
+        }
+    }
+    assert(request.verb_case != MCUFARM__V1__REQUEST__VERB__NOT_SET);
+    return request;
+}
+
+const ProtobufCMessage *reply_body(const Mcufarm__V1__Response *reply)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(reply->base.descriptor, reply->body_case);
+    return *(ProtobufCMessage *const *)((const char *)reply + field->offset);
+}
+
+static void wait_for_farm(const struct cli *cli, bool or_interrupt)
+{
+    struct pollfd sources[] = {
+        {.fd = mcufarm_fd(cli->farm), .events = POLLIN},
+        {.fd = or_interrupt ? interrupt_fd() : -1, .events = POLLIN},
+    };
+    poll(sources, sizeof(sources) / sizeof(sources[0]), -1);
+}
+
+/* Only one request is under way at a time, so every response is its own. */
+static Mcufarm__V1__Response *await_end(struct cli *cli, uint64_t id,
+                                        mcufarm_event_handler *on_event, void *context)
+{
+    bool wanted = true;
+    bool cancelled = false;
+    for (;;) {
+        if (!cancelled && (!wanted || interrupt_noted())) {
+            cancelled = true;
+            mcufarm_cancel(cli->farm, id);
+        }
+        Mcufarm__V1__Response *response;
+        enum mcufarm_status status = mcufarm_receive(cli->farm, 0, &response);
+        if (status == MCUFARM_AGAIN) {
+            wait_for_farm(cli, !cancelled);
+            continue;
+        }
+        if (status != MCUFARM_OK || response->body_case != MCUFARM__V1__RESPONSE__BODY_EVENT) {
+            return response;
+        }
+        if (on_event != NULL && !on_event(response->event, context)) {
+            wanted = false;
+        }
+        mcufarm_message_free(response);
+    }
+}
+
+Mcufarm__V1__Response *request_exchange(struct cli *cli, const ProtobufCMessage *verb,
+                                        mcufarm_event_handler *on_event, void *context)
+{
+    if (!request_connect(cli)) {
+        return NULL;
+    }
+    Mcufarm__V1__Request request = envelop(verb);
+    uint64_t id;
+    Mcufarm__V1__Response *response = NULL;
+    /* Even if the server hung up on the request, it may have said why. */
+    if (mcufarm_send(cli->farm, &request, &id) != MCUFARM_ERROR) {
+        response = await_end(cli, id, on_event, context);
+    }
+    if (response == NULL) {
+        report_farm_error(cli);
+    } else if (response->body_case != MCUFARM__V1__RESPONSE__BODY_ERROR &&
+               (int)response->body_case != (int)request.verb_case) {
+        report_error(cli, WIRE_ERROR_INTERNAL, "the server's reply is that of another verb");
+        mcufarm_message_free(response);
+        response = NULL;
+    }
+    return response;
+}
+
+Mcufarm__V1__Response *request_reply(struct cli *cli, const ProtobufCMessage *verb,
+                                     mcufarm_event_handler *on_event, void *context)
+{
+    Mcufarm__V1__Response *response = request_exchange(cli, verb, on_event, context);
+    if (response != NULL && response->body_case == MCUFARM__V1__RESPONSE__BODY_ERROR) {
+        report_error(cli, response->error->code, "%s", response->error->message);
+        mcufarm_message_free(response);
+        return NULL;
+    }
+    return response;
+}
+
+bool reply_print(struct cli *cli, Mcufarm__V1__Response *reply, reply_printer *print)
+{
+    bool ok = reply != NULL;
+    if (ok && cli_has(cli, OPTION_JSON)) {
+        ok = report_json(cli, reply_body(reply));
+    } else if (ok && print != NULL) {
+        print(reply);
+    }
+    mcufarm_message_free(reply);
+    return ok;
+}
+
+bool request_print(struct cli *cli, const ProtobufCMessage *verb, reply_printer *print)
+{
+    return reply_print(cli, request_reply(cli, verb, NULL, NULL), print);
+}

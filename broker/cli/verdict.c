@@ -1,0 +1,96 @@
+/* Judging a run, and saying how it went. */
+#include "broker/cli/verdict.h"
+
+#include "broker/cli/values.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool stopped_by(const Mcufarm__V1__RunResult *result, const char *reason)
+{
+    return result->stop != NULL && strcmp(result->stop->reason, reason) == 0;
+}
+
+static bool missed_text(const Mcufarm__V1__RunResult *result, const char *until)
+{
+    return until != NULL && until[0] != '\0' && !stopped_by(result, "matched");
+}
+
+static bool firmware_failed(const Mcufarm__V1__RunResult *result, const char *until)
+{
+    for (size_t i = 0; i < result->n_findings; i++) {
+        if (strcmp(result->findings[i]->severity, "error") == 0) {
+            return true;
+        }
+    }
+    return stopped_by(result, "fault") || stopped_by(result, "stuck") ||
+           (stopped_by(result, "exited") && result->stop->exit_code != 0) ||
+           missed_text(result, until);
+}
+
+void verdict_judge(struct cli *cli, const Mcufarm__V1__RunResult *result, const char *until)
+{
+    if (cli->status == STATUS_OK && firmware_failed(result, until)) {
+        cli->status = STATUS_FIRMWARE_FAILED;
+    }
+}
+
+/* Says as much as the images tell: "    at uart_put (uart.c:31)". */
+static void print_place(const char *function, const char *file, uint32_t line,
+                        const uint32_t *address)
+{
+    bool named = function[0] != '\0';
+    bool has_line = file[0] != '\0' && line > 0;
+    if (!named && !has_line && address == NULL) {
+        return;
+    }
+    fprintf(stderr, "    at %s", function);
+    if (has_line) {
+        fprintf(stderr, named ? " (%s:%" PRIu32 ")" : "%s:%" PRIu32, file, line);
+    } else if (address != NULL) {
+        fprintf(stderr, named ? " (0x%08" PRIx32 ")" : "0x%08" PRIx32, *address);
+    }
+    fputc('\n', stderr);
+}
+
+static void print_finding(const Mcufarm__V1__Finding *finding)
+{
+    fprintf(stderr, "%s: %s: %s%s%s", finding->severity, finding->kind, finding->subject,
+            finding->subject[0] != '\0' ? ": " : "", finding->message);
+    if (finding->count > 1) {
+        fprintf(stderr, " (%" PRIu32 " times)", finding->count);
+    }
+    fputc('\n', stderr);
+    bool has_address = finding->has_address_case != MCUFARM__V1__FINDING__HAS_ADDRESS__NOT_SET;
+    print_place(finding->function, finding->file, finding->line,
+                has_address ? &finding->address : NULL);
+}
+
+static void print_stop(const Mcufarm__V1__RunResult *result, bool with_backtrace)
+{
+    const Mcufarm__V1__Stop *stop = result->stop;
+    fprintf(stderr, "%s at %s, after %" PRIu64 " instructions%s%s\n", stop->reason,
+            duration_text(result->time_ns).text, result->instructions,
+            stop->message[0] != '\0' ? ": " : "", stop->message);
+    for (size_t i = 0; with_backtrace && i < stop->n_backtrace; i++) {
+        const Mcufarm__V1__StackFrame *frame = stop->backtrace[i];
+        print_place(frame->function, frame->file, frame->line, &frame->address);
+    }
+}
+
+void verdict_print(const Mcufarm__V1__RunResult *result, const char *until)
+{
+    for (size_t i = 0; i < result->n_findings; i++) {
+        print_finding(result->findings[i]);
+    }
+    if (result->findings_dropped > 0) {
+        fprintf(stderr, "%" PRIu64 " more findings were not kept\n", result->findings_dropped);
+    }
+    if (missed_text(result, until)) {
+        fprintf(stderr, "error: the console never showed '%s'\n", until);
+    }
+    if (result->stop != NULL) {
+        print_stop(result, firmware_failed(result, until) || stopped_by(result, "cancelled"));
+    }
+}
