@@ -32,4 +32,6 @@ foreach(list IN LISTS lists)
     add_subdirectory("${folder}")
 endforeach()
 
-mcufarm_write_firmware_commands()
+if(NOT MCUFARM_FIRMWARE_FROM)
+    mcufarm_write_firmware_commands()
+endif()

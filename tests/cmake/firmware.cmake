@@ -3,6 +3,10 @@ find_program(ARM_GCC arm-none-eabi-gcc REQUIRED)
 find_program(ARM_OBJCOPY arm-none-eabi-objcopy REQUIRED)
 
 set(FIRMWARE_DIR "${PROJECT_BINARY_DIR}/firmware")
+set(MCUFARM_FIRMWARE_FROM "" CACHE PATH "A finished build whose test firmware this one is to use")
+if(MCUFARM_FIRMWARE_FROM)
+    file(CREATE_LINK "${MCUFARM_FIRMWARE_FROM}/firmware" "${FIRMWARE_DIR}" SYMBOLIC)
+endif()
 set(FIRMWARE_RUNTIME "${PROJECT_SOURCE_DIR}/tests/firmware/runtime")
 set(FIRMWARE_FLAGS -std=gnu17 -g -mthumb -ffunction-sections -fdata-sections
     -Wall -Wextra -Wshadow -Wstrict-prototypes -Werror
@@ -98,6 +102,10 @@ endfunction()
 #
 # The target firmware_NAME, which builds firmware/NAME.elf.
 function(mcufarm_firmware name)
+    if(MCUFARM_FIRMWARE_FROM)
+        add_custom_target(firmware_${name})
+        return()
+    endif()
     cmake_parse_arguments(PARSE_ARGV 1 arg "NO_RUNTIME;HEX;BIN"
         "BOARD;CORE;OPTIMIZE;LIBC;LINKER_SCRIPT" "SOURCES;DEFINES;OPTIONS;LINK_OPTIONS")
     if(NOT arg_LIBC)
