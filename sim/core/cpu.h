@@ -60,6 +60,9 @@ struct cpu_model {
     /* For a CPU at rest: if that is because of a fault, raises its finding and explains it. */
     bool (*explain_fault)(struct machine *m, char *message, size_t size, uint32_t *address);
 
+    /* For a CPU that has exited. */
+    int32_t (*exit_code)(const struct machine *m);
+
     /* The address of the instruction being executed, or of the next one. */
     uint32_t (*pc)(const struct machine *m);
     /* Registers by number; the name is NULL from the first number that has none. */

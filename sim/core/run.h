@@ -2,7 +2,7 @@
  * likes. Neither the portions nor the engine change what happens or where the run stops. */
 #pragma once
 
-#include "sim/core/base.h"
+#include "sim/core/cpu.h"
 
 struct machine;
 
@@ -43,9 +43,13 @@ struct run {
     uint64_t limit_instructions;
     bool has_duration;
     bool stop_on_fault;
+    bool stepped;        /* the instruction limit was reached, and is now the deadline */
+    uint64_t pause_tick; /* from here on the CPU may return whenever it suits it */
     uint64_t probe_tick; /* when to look next for a loop that changes nothing */
     uint64_t probe_interval;
+    bool proved;  /* the last look found one */
     bool looping; /* the CPU is in such a loop, and nothing has happened since the proof */
+    struct cpu_loop loop;
 };
 
 /* Starts a run, and clears the findings. Fails for a time or a text that is too long. */

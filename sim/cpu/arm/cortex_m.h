@@ -19,7 +19,7 @@ struct cortex_m_config {
     bool has_bit_band;
     bool resets_on_lockup;
     uint32_t cpuid;
-    uint8_t irq_count; /* at most 128 */
+    uint8_t irq_count; /* at most 240 */
     uint8_t priority_bits;
     uint8_t mpu_regions; /* 0 or 8 */
     uint32_t systick_calibration;

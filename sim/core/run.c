@@ -1,0 +1,230 @@
+/* The run loop: instructions and alarms in order of time, with the waits skipped. An alarm rings
+ * before an instruction that starts at the same instant. */
+#include "sim/core/run.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "sim/core/clock.h"
+#include "sim/core/console.h"
+#include "sim/core/machine.h"
+#include "sim/core/verdict.h"
+
+enum {
+    /* Looking for a loop costs a few hundred interpreted instructions, so the interval doubles
+     * with each look that finds none. */
+    MIN_PROBE_CYCLES = 32,
+    MAX_PROBE_CYCLES = 4 << 20,
+    /* One more look this near the deadline lets the verdict say what the CPU was doing. */
+    LAST_PROBE_CYCLES = 1024,
+    /* What a turn of the run loop counts as, besides its cycles. */
+    TURN_WORK = 200,
+    RESET_WORK = 50000,
+    OUTPUT_BATCH_BYTES = 32 * KIB,
+};
+
+/* After an exit, bytes that the UARTs already hold get this long to leave. */
+#define DRAIN_LIMIT_PS PS_PER_S
+
+const char *stop_reason_name(enum stop_reason reason)
+{
+    static const char *const names[] = {
+        [STOP_NONE] = "none",   [STOP_EXITED] = "exited",         [STOP_MATCHED] = "matched",
+        [STOP_IDLE] = "idle",   [STOP_TIME_LIMIT] = "time-limit", [STOP_STUCK] = "stuck",
+        [STOP_FAULT] = "fault", [STOP_STEPPED] = "stepped",
+    };
+    return names[reason];
+}
+
+void machine_request_stop(struct machine *m, enum stop_reason reason, const char *format, ...)
+{
+    struct stop *stop = &m->run.stop;
+    if (stop->reason != STOP_NONE) {
+        return;
+    }
+    m->state->now_ps = machine_now(m);
+    m->attention = true;
+    stop->reason = reason;
+    stop->address = m->chip->cpu->pc(m);
+
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(stop->message, sizeof(stop->message), format, arguments);
+    va_end(arguments);
+}
+
+bool run_begin(struct machine *m, const struct run_options *options, struct sim_error *error)
+{
+    const struct machine_state *state = m->state;
+    uint64_t left_ps = TIME_MAX_PS - min_u64(state->now_ps, TIME_MAX_PS);
+    if (options->has_duration && options->duration_ps > left_ps) {
+        return sim_fail(error, "that would take the session past 200 days of virtual time");
+    }
+    if (options->until_size > CONSOLE_PATTERN_MAX) {
+        return sim_fail(error, "the text to wait for is longer than %d bytes", CONSOLE_PATTERN_MAX);
+    }
+    uint64_t duration_ps = options->has_duration ? options->duration_ps : RUN_DEFAULT_LIMIT_PS;
+    uint64_t instructions = options->max_instructions != 0 ? options->max_instructions : NEVER;
+    m->run = (struct run){
+        .deadline_ps = state->now_ps + min_u64(duration_ps, left_ps),
+        .limit_instructions =
+            state->instructions + min_u64(instructions, NEVER - state->instructions),
+        .has_duration = options->has_duration,
+        .stop_on_fault = options->stop_on_fault,
+        .probe_tick = state->cpu_tick + MIN_PROBE_CYCLES,
+        .probe_interval = MIN_PROBE_CYCLES,
+    };
+    m->findings.count = 0;
+    m->findings.dropped = 0;
+    console_watch_for(m, options->until, options->until_size);
+    return true;
+}
+
+/* When the next instruction would start: NEVER while the core has no clock. */
+static uint64_t cpu_time(const struct machine *m)
+{
+    return max_u64(m->state->now_ps, clock_time_of(m, m->chip->core_clock, m->state->cpu_tick));
+}
+
+/* When the last instruction is over. */
+static uint64_t end_of_instruction(const struct machine *m)
+{
+    uint64_t time_ps = cpu_time(m);
+    return time_ps == NEVER ? m->state->now_ps : time_ps;
+}
+
+/* The first tick of the core that is not before `time_ps`, which lies in the future. */
+static uint64_t tick_at(const struct machine *m, uint64_t time_ps)
+{
+    return clock_ticks_at(m, m->chip->core_clock, time_ps - 1) + 1;
+}
+
+static void schedule_probe(struct machine *m)
+{
+    struct run *run = &m->run;
+    uint64_t tick = m->state->cpu_tick;
+    run->probe_interval =
+        run->proved ? MIN_PROBE_CYCLES : min_u64(run->probe_interval * 2, MAX_PROBE_CYCLES);
+    run->probe_tick = tick + run->probe_interval;
+}
+
+/* Passes over whole turns of a proven loop. Every instruction passed over starts before the limit.
+ */
+static void skip_turns(struct machine *m, uint64_t limit_tick)
+{
+    struct machine_state *state = m->state;
+    const struct cpu_loop *loop = &m->run.loop;
+    uint64_t turns = (limit_tick - state->cpu_tick) / loop->cycles;
+    if (loop->instructions != 0) {
+        /* The last instruction is left to be executed, so that the run stops right after it. */
+        uint64_t left = m->run.limit_instructions - state->instructions - 1;
+        turns = min_u64(turns, left / loop->instructions);
+    }
+    state->cpu_tick += turns * loop->cycles;
+    state->instructions += turns * loop->instructions;
+}
+
+/* Runs the CPU towards the next alarm or the deadline. Returns the work done. */
+static uint64_t advance_cpu(struct machine *m, uint64_t work)
+{
+    struct run *run = &m->run;
+    const struct cpu_model *cpu = m->chip->cpu;
+    uint64_t limit_tick = tick_at(m, min_u64(m->next_alarm_ps, run->deadline_ps));
+    if (run->looping) {
+        skip_turns(m, limit_tick);
+    }
+    uint64_t start_tick = m->state->cpu_tick;
+    if (run->deadline_ps <= m->next_alarm_ps && start_tick + LAST_PROBE_CYCLES < limit_tick) {
+        run->probe_tick = min_u64(run->probe_tick, limit_tick - LAST_PROBE_CYCLES);
+    }
+    run->pause_tick = start_tick + min_u64(work, NEVER - start_tick);
+
+    m->attention = false;
+    m->executing = true;
+    if (run->looping) {
+        cpu->execute(m, limit_tick, run->limit_instructions);
+        run->probe_tick = m->state->cpu_tick + MIN_PROBE_CYCLES;
+    } else if (start_tick < run->probe_tick) {
+        cpu->execute(m, min_u64(limit_tick, run->probe_tick), run->limit_instructions);
+    } else {
+        run->looping = cpu->find_loop(m, limit_tick, run->limit_instructions, &run->loop);
+        /* A look that an alarm or the deadline cut short shows nothing either way. */
+        run->proved = run->looping || (run->proved && m->state->cpu_tick >= limit_tick);
+        schedule_probe(m);
+    }
+    m->executing = false;
+    return m->state->cpu_tick - start_tick;
+}
+
+static bool uart_is_busy(const struct machine *m)
+{
+    for (unsigned i = 0; i < m->device_count; i++) {
+        const struct device *dev = &m->devices[i];
+        if (dev->model->serial != NULL && dev->outputs->alarm_ps != NEVER) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The time up to which a machine whose firmware has exited still runs. */
+static uint64_t end_of_exit(const struct machine *m)
+{
+    uint64_t exit_ps = clock_time_of(m, m->chip->core_clock, m->state->cpu_tick);
+    if (exit_ps != NEVER && uart_is_busy(m)) {
+        return max_u64(m->state->now_ps, exit_ps + DRAIN_LIMIT_PS);
+    }
+    return end_of_instruction(m);
+}
+
+/* Rings the next alarms, runs the CPU for a while, or ends the run. Returns the work done. */
+static uint64_t take_turn(struct machine *m, uint64_t work)
+{
+    struct run *run = &m->run;
+    struct machine_state *state = m->state;
+    if (state->reset_requested) {
+        machine_reset(m, state->reset_cause);
+        run->looping = false;
+        run->proved = false;
+        return RESET_WORK;
+    }
+    enum cpu_activity activity = m->chip->cpu->activity(m);
+    uint64_t cpu_ps = activity == CPU_RUNNING ? cpu_time(m) : NEVER;
+    if (!run->stepped && state->instructions >= run->limit_instructions) {
+        run->stepped = true;
+        run->deadline_ps = min_u64(run->deadline_ps, end_of_instruction(m));
+    }
+    uint64_t end_ps = run->deadline_ps;
+    if (activity == CPU_EXITED) {
+        end_ps = min_u64(end_ps, end_of_exit(m));
+    }
+    if (machine_ring_alarms(m, min_u64(cpu_ps, end_ps))) {
+        run->looping = false;
+        return TURN_WORK;
+    }
+
+    bool spinning = run->looping && run->limit_instructions == NEVER;
+    bool at_rest = m->next_alarm_ps == NEVER && (cpu_ps == NEVER || spinning);
+    if (at_rest && !run->has_duration) {
+        end_ps = min_u64(end_ps, end_of_instruction(m));
+    }
+    if (cpu_ps < end_ps && !run->stepped) {
+        return TURN_WORK + advance_cpu(m, work);
+    }
+    state->now_ps = end_ps;
+    verdict_give(m, activity, at_rest);
+    return TURN_WORK;
+}
+
+bool run_continue(struct machine *m, uint64_t work)
+{
+    uint64_t done = 0;
+    while (m->run.stop.reason == STOP_NONE) {
+        done += take_turn(m, done < work ? work - done : 1);
+        /* The caller may change the machine, so the proof of a loop is used up first. */
+        if (!m->run.looping && (done >= work || console_output_size(m) >= OUTPUT_BATCH_BYTES)) {
+            break;
+        }
+    }
+    return m->run.stop.reason != STOP_NONE;
+}

@@ -1,0 +1,61 @@
+#include "sim/core/verdict.h"
+
+#include <stdio.h>
+
+#include "sim/core/machine.h"
+
+/* A ticking timer keeps a machine from rest, but does not hide a fault. */
+static bool judge_fault(struct machine *m, enum cpu_activity activity, bool at_rest)
+{
+    bool spinning = m->run.proved && m->watch.device == NULL;
+    if (!at_rest && !spinning && activity != CPU_LOCKED_UP) {
+        return false;
+    }
+    char message[sizeof(m->run.stop.message)];
+    uint32_t address = 0;
+    if (!m->chip->cpu->explain_fault(m, message, sizeof(message), &address)) {
+        return false;
+    }
+    machine_request_stop(m, STOP_FAULT, "%s", message);
+    m->run.stop.address = address;
+    return true;
+}
+
+static void judge_loop(struct machine *m)
+{
+    const struct bus_watch *watch = &m->watch;
+    if (watch->device == NULL) {
+        machine_request_stop(m, STOP_IDLE,
+                             "in a loop that changes nothing, with nothing scheduled");
+        return;
+    }
+    const char *device = watch->device->config->name;
+    if (watch->outside) {
+        machine_request_stop(m, STOP_IDLE, "polling %s, waiting for outside input", device);
+    } else if (watch->reg == NULL) {
+        machine_request_stop(m, STOP_STUCK, "polling a register of %s that is not modelled",
+                             device);
+    } else {
+        machine_request_stop(m, STOP_STUCK, "polling %s.%s, which nothing is going to change",
+                             device, watch->reg->name);
+    }
+}
+
+void verdict_give(struct machine *m, enum cpu_activity activity, bool at_rest)
+{
+    if (activity == CPU_EXITED) {
+        int32_t code = m->chip->cpu->exit_code(m);
+        machine_request_stop(m, STOP_EXITED, "exited with code %d", code);
+        m->run.stop.exit_code = code;
+    } else if (m->run.stepped) {
+        machine_request_stop(m, STOP_STEPPED, "the instruction limit was reached");
+    } else if (judge_fault(m, activity, at_rest)) {
+        return;
+    } else if (!at_rest) {
+        machine_request_stop(m, STOP_TIME_LIMIT, "the virtual time ran out");
+    } else if (m->run.looping) {
+        judge_loop(m);
+    } else {
+        machine_request_stop(m, STOP_IDLE, "asleep or waiting for input, with nothing scheduled");
+    }
+}

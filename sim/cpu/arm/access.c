@@ -1,0 +1,182 @@
+/* The core's slow way to memory: alignment, protection, bit-banding and the bus. */
+#include <string.h>
+
+#include "sim/core/bus.h"
+#include "sim/core/space.h"
+#include "sim/cpu/arm/mpu.h"
+#include "sim/cpu/arm/scb.h"
+
+enum {
+    BIT_BAND_ALIAS = 0x02000000,  /* from the start of the SRAM or the peripheral region */
+    BIT_BAND_OFFSET = 0x01ffffff, /* in the alias: a word for each bit */
+    ITM_BYTES = 0x1000,           /* at the start of the private bus, and open to all */
+};
+
+struct accessor arm_accessor(const struct cortex_m *cpu)
+{
+    return (struct accessor){arm_is_privileged(cpu), arm_is_above_faults(cpu)};
+}
+
+static bool is_bit_band(const struct cortex_m *cpu, uint32_t address)
+{
+    uint32_t region = address & ~(uint32_t)BIT_BAND_OFFSET;
+    return cpu->config->has_bit_band &&
+           (region == 0x20000000 + BIT_BAND_ALIAS || region == 0x40000000 + BIT_BAND_ALIAS);
+}
+
+static bool bus_access(struct cortex_m *cpu, bool write, uint32_t address, unsigned size,
+                       uint32_t *value)
+{
+    if (!write) {
+        return bus_read(cpu->machine, address, size, value);
+    }
+    executor_note_store(&cpu->executor, address);
+    return bus_write(cpu->machine, address, size, *value & (UINT32_MAX >> (32 - 8 * size)));
+}
+
+/* The core reads the unit that holds the bit, at the size of the access, and writes it back. */
+static bool bit_band_access(struct cortex_m *cpu, bool write, uint32_t alias, unsigned size,
+                            uint32_t *value)
+{
+    uint32_t bit_number = (alias & BIT_BAND_OFFSET) / 4;
+    uint32_t address = (alias & 0xf0000000) + ((bit_number / 8) & ~(size - 1));
+    uint32_t bit = 1U << bit_number % (8 * size);
+    uint32_t unit = 0;
+    if (!bus_access(cpu, false, address, size, &unit)) {
+        return false;
+    }
+    if (!write) {
+        *value = (unit & bit) != 0;
+        return true;
+    }
+    unit = (*value & 1) != 0 ? unit | bit : unit & ~bit;
+    return bus_access(cpu, true, address, size, &unit);
+}
+
+static bool is_privileged_only(const struct cortex_m *cpu, uint32_t address)
+{
+    if (address == SCB_STIR_ADDRESS && (cpu->scb->CCR & CCR_USERSETMPEND) != 0) {
+        return false;
+    }
+    return arm_on_private_bus(address) && address >= PRIVATE_BUS_BASE + ITM_BYTES;
+}
+
+static bool is_permitted(const struct cortex_m *cpu, struct accessor who, bool write,
+                         uint32_t address)
+{
+    return !mpu_is_on(cpu, who.above_faults) ||
+           mpu_allows(cpu, true, who.privileged, write ? MPU_WRITE : MPU_READ, address);
+}
+
+static unsigned map_of(const struct cortex_m *cpu, struct accessor who)
+{
+    return !who.privileged && mpu_is_on(cpu, false);
+}
+
+static enum access_result aligned_access(struct cortex_m *cpu, struct accessor who, bool write,
+                                         uint32_t address, unsigned size, uint32_t *value)
+{
+    if (!is_permitted(cpu, who, write, address)) {
+        return ACCESS_DENIED;
+    }
+    if (!who.privileged && is_privileged_only(cpu, address)) {
+        return ACCESS_BUS_ERROR;
+    }
+    if (is_bit_band(cpu, address)) {
+        return bit_band_access(cpu, write, address, size, value) ? ACCESS_DONE : ACCESS_BUS_ERROR;
+    }
+    if (!bus_access(cpu, write, address, size, value)) {
+        return ACCESS_BUS_ERROR;
+    }
+    space_open(cpu->machine, map_of(cpu, who), write, address);
+    return ACCESS_DONE;
+}
+
+/* An unaligned access is made in aligned pieces. */
+static bool instruction_access(struct cortex_m *cpu, bool write, uint32_t address, unsigned access,
+                               uint32_t *value)
+{
+    unsigned size = access & IR_ACCESS_SIZE;
+    if ((access & IR_ACCESS_MUST_ALIGN) != 0 && (address & (size - 1)) != 0) {
+        return arm_fault(cpu, FAULT_UNALIGNED, address);
+    }
+    struct accessor who = arm_accessor(cpu);
+    who.privileged &= (access & IR_ACCESS_INDIRECT) == 0;
+
+    uint32_t loaded = 0;
+    for (unsigned done = 0; done < size;) {
+        unsigned piece_size = 4;
+        while (piece_size > size - done || (address + done) % piece_size != 0) {
+            piece_size /= 2;
+        }
+        uint32_t piece = *value >> 8 * done;
+        enum access_result result =
+            aligned_access(cpu, who, write, address + done, piece_size, &piece);
+        if (result == ACCESS_DENIED) {
+            return arm_fault(cpu, FAULT_DACCVIOL, address + done);
+        }
+        if (result == ACCESS_BUS_ERROR) {
+            if (!who.above_faults || (cpu->scb->CCR & CCR_BFHFNMIGN) == 0) {
+                return arm_fault(cpu, FAULT_PRECISERR, address);
+            }
+            arm_record_fault(cpu, FAULT_PRECISERR, address);
+            piece = 0;
+        }
+        loaded |= piece << 8 * done;
+        done += piece_size;
+    }
+    *value = loaded;
+    return true;
+}
+
+bool arm_load(struct executor *x, uint32_t address, unsigned access, uint32_t *value)
+{
+    return instruction_access(cortex_m_of(x), false, address, access, value);
+}
+
+bool arm_store(struct executor *x, uint32_t address, unsigned access, uint32_t value)
+{
+    return instruction_access(cortex_m_of(x), true, address, access, &value);
+}
+
+static enum access_result stack_access(struct cortex_m *cpu, struct accessor who, bool write,
+                                       uint32_t address, uint32_t *word)
+{
+    uint32_t offset = 0;
+    if (memory_find(cpu->machine, address, &offset) == NULL) {
+        return is_permitted(cpu, who, write, address) ? ACCESS_BUS_ERROR : ACCESS_DENIED;
+    }
+    return aligned_access(cpu, who, write, address, 4, word);
+}
+
+enum access_result arm_stack_read(struct cortex_m *cpu, struct accessor who, uint32_t address,
+                                  uint32_t *words, unsigned count)
+{
+    const uint8_t *bytes =
+        space_direct(cpu->machine->space, map_of(cpu, who), false, address, 4 * count);
+    if (bytes != NULL) {
+        memcpy(words, bytes, count * sizeof(*words));
+        return ACCESS_DONE;
+    }
+    enum access_result result = ACCESS_DONE;
+    for (unsigned i = 0; i < count && result == ACCESS_DONE; i++) {
+        result = stack_access(cpu, who, false, address + 4 * i, &words[i]);
+    }
+    return result;
+}
+
+enum access_result arm_stack_write(struct cortex_m *cpu, struct accessor who, uint32_t address,
+                                   const uint32_t *words, unsigned count)
+{
+    uint8_t *bytes = space_direct(cpu->machine->space, map_of(cpu, who), true, address, 4 * count);
+    if (bytes != NULL) {
+        memcpy(bytes, words, count * sizeof(*words));
+        return ACCESS_DONE;
+    }
+    enum access_result result = ACCESS_DONE;
+    for (unsigned i = 0; i < count && result == ACCESS_DONE; i++) {
+        uint32_t word = words[i];
+        result = stack_access(cpu, who, true, address + 4 * i, &word);
+    }
+    return result;
+}

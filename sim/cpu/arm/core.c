@@ -1,0 +1,289 @@
+/* A Cortex-M core as the machine and the executor see it: reset, sleep and interrupt lines. */
+#include <elf.h>
+#include <stdlib.h>
+
+#include "sim/core/clock.h"
+#include "sim/core/console.h"
+#include "sim/core/space.h"
+#include "sim/cpu/arm/mpu.h"
+#include "sim/cpu/arm/scb.h"
+#include "sim/cpu/ir/float32.h"
+
+_Static_assert(CORE_REGISTER(n) == IR_N && CORE_REGISTER(pc) == IR_PC &&
+                   CORE_REGISTER(itstate) == IR_SEQUENCE &&
+                   CORE_REGISTER(fpscr) == IR_FLOAT_STATUS && CORE_REGISTER(r) == IR_GUEST,
+               "the core's state starts as the IR's register file does");
+
+#define EXC_RETURN_PREFIX 0xf0000000U
+
+/* A core without VTOR that boots an application alone gets its interrupts forwarded, as the
+ * missing bootloader would. */
+uint32_t arm_vector_table(const struct cortex_m *cpu)
+{
+    const struct machine_state *state = cpu->machine->state;
+    return !cpu->config->has_vtor && state->has_boot_address ? state->boot_address : cpu->scb->VTOR;
+}
+
+void arm_system_changed(struct device *dev)
+{
+    struct executor *x = dev->machine->cpu;
+    x->recheck = true;
+}
+
+static bool should_wake(const struct cortex_m *cpu, enum core_activity activity)
+{
+    switch (activity) {
+    case CORE_IN_WFI:
+        return arm_preempting_exception(cpu, true) != EXCEPTION_NONE;
+    case CORE_IN_WFE:
+        return cpu->core->event || arm_preempting_exception(cpu, false) != EXCEPTION_NONE;
+    case CORE_AWAITING_INPUT:
+        return console_can_read(cpu->machine);
+    case CORE_LOCKED_UP:
+        return arm_preempting_exception(cpu, false) == EXCEPTION_NMI;
+    default:
+        return false;
+    }
+}
+
+void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
+{
+    if (should_wake(cpu, activity)) {
+        return;
+    }
+    cpu->core->activity = activity;
+    cpu->executor.recheck = true;
+    if ((cpu->scb->SCR & SCR_SLEEPDEEP) != 0) {
+        cpu->core->deep_sleep = true;
+        device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 1);
+    }
+}
+
+void arm_resume(struct cortex_m *cpu)
+{
+    struct machine *m = cpu->machine;
+    struct core_state *core = cpu->core;
+    if (core->activity == CORE_RUNNING) {
+        return;
+    }
+    core->activity = CORE_RUNNING;
+    cpu->executor.recheck = true;
+    if (core->deep_sleep) {
+        core->deep_sleep = false;
+        device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 0);
+    }
+    m->state->cpu_tick = max_u64(m->state->cpu_tick, clock_ticks(m, m->chip->core_clock) + 1);
+}
+
+static enum cpu_activity activity(struct machine *m)
+{
+    struct cortex_m *cpu = m->cpu;
+    struct core_state *core = cpu->core;
+    if (should_wake(cpu, core->activity)) {
+        core->event &= core->activity != CORE_IN_WFE;
+        arm_resume(cpu);
+    }
+    switch (core->activity) {
+    case CORE_RUNNING:
+        return CPU_RUNNING;
+    case CORE_LOCKED_UP:
+        return CPU_LOCKED_UP;
+    case CORE_EXITED:
+        return CPU_EXITED;
+    default:
+        return CPU_WAITING;
+    }
+}
+
+static uint32_t context_of(const struct cortex_m *cpu)
+{
+    uint32_t mode = IR_MODE_VALID;
+    bool privileged = arm_is_privileged(cpu);
+    mode |= privileged ? 0 : MODE_UNPRIVILEGED;
+    if (mpu_is_on(cpu, arm_is_above_faults(cpu))) {
+        mode |= privileged ? MODE_MPU : MODE_MPU | IR_MODE_SECOND_MAP;
+    }
+    mode |= (cpu->scb->CCR & CCR_UNALIGN_TRP) != 0 ? MODE_TRAP_UNALIGNED : 0;
+    mode |= (cpu->scb->CCR & CCR_DIV_0_TRP) != 0 ? MODE_TRAP_DIVISION : 0;
+    if (arm_fpu_is_ready(cpu)) {
+        bool plain = (cpu->core->fpscr & (FLOAT_ROUNDING | FLOAT_FLUSH_TO_ZERO)) == 0;
+        mode |= plain ? MODE_FPU_READY | IR_MODE_HOST_FLOAT : MODE_FPU_READY;
+    }
+    return mode;
+}
+
+/* Does one thing at a time, as the time that it takes may bring an alarm. */
+static bool prepare(struct executor *x)
+{
+    struct cortex_m *cpu = cortex_m_of(x);
+    struct core_state *core = cpu->core;
+    if (core->activity != CORE_RUNNING) {
+        return false;
+    }
+    if (core->stall_cycles != 0) {
+        x->machine->state->cpu_tick += core->stall_cycles;
+        core->stall_cycles = 0;
+        x->recheck = true;
+    } else if (arm_preempting_exception(cpu, false) != EXCEPTION_NONE) {
+        arm_take_exception(cpu);
+        x->recheck = true;
+    } else if (!core->thumb) {
+        arm_fault(cpu, FAULT_INVSTATE, core->pc);
+    } else {
+        x->context = context_of(cpu);
+    }
+    return true;
+}
+
+static void jump(struct executor *x, uint32_t target)
+{
+    struct cortex_m *cpu = cortex_m_of(x);
+    if (target >= EXC_RETURN_PREFIX && cpu->core->ipsr != 0) {
+        arm_return_from_exception(cpu, target);
+        return;
+    }
+    cpu->core->pc = target & ~1U;
+    if ((target & 1) == 0) {
+        cpu->core->thumb = false;
+        x->recheck = true;
+    }
+}
+
+static const struct guest thumb_guest = {
+    .prepare = prepare,
+    .lift = arm_lift,
+    .may_run = arm_may_run,
+    .fetch_failed = arm_fetch_failed,
+    .load = arm_load,
+    .store = arm_store,
+    .jump = jump,
+    .helpers = arm_helpers,
+    .jump_tag = 1,
+};
+
+static bool create(struct machine *m, enum engine engine, const struct code_memory *code,
+                   struct sim_error *error)
+{
+    struct cortex_m *cpu = calloc(1, sizeof(*cpu));
+    if (cpu == NULL) {
+        return sim_fail(error, "out of memory");
+    }
+    m->cpu = cpu;
+    cpu->machine = m;
+    cpu->device = &m->devices[0];
+    cpu->config = cpu->device->config->parameters;
+    cpu->core = cpu->device->state;
+    cpu->scb = machine_find_device(m, "SCB")->state;
+    cpu->mpu = machine_find_device(m, "MPU")->state;
+    cpu->semihosting = machine_find_device(m, "SEMIHOSTING");
+    return executor_init(&cpu->executor, m, &thumb_guest, engine, code, error);
+}
+
+static void destroy(struct machine *m)
+{
+    struct cortex_m *cpu = m->cpu;
+    if (cpu != NULL) {
+        executor_release(&cpu->executor);
+        free(cpu);
+    }
+}
+
+static void boot(struct machine *m)
+{
+    struct cortex_m *cpu = m->cpu;
+    struct core_state *core = cpu->core;
+    if (m->state->has_boot_address && cpu->config->has_vtor) {
+        cpu->scb->VTOR = m->state->boot_address;
+    }
+    uint32_t stack = 0;
+    uint32_t entry = 0;
+    arm_read_vector(cpu, 0, &stack);
+    arm_read_vector(cpu, 1, &entry);
+    core->r[13] = stack & ~3U;
+    core->r[14] = UINT32_MAX;
+    core->pc = entry & ~1U;
+    core->thumb = (entry & 1) != 0;
+    /* Translations made with the MPU on were checked against regions that are gone. */
+    executor_protection_changed(&cpu->executor, 0, UINT32_MAX);
+}
+
+static void irq_changed(struct machine *m, unsigned number, bool level)
+{
+    struct cortex_m *cpu = m->cpu;
+    unsigned exception = EXCEPTION_IRQ0 + number;
+    if (level && !set_has(cpu->core->asserted, exception)) {
+        arm_set_pending(cpu, exception);
+    }
+    set_put(cpu->core->asserted, exception, level);
+}
+
+/* The maps never open more than the MPU allows at ordinary priorities. */
+static bool may_access(const struct machine *m, unsigned map, bool write, uint32_t address)
+{
+    const struct cortex_m *cpu = m->cpu;
+    return mpu_allows(cpu, mpu_is_on(cpu, false), map == 0, write ? MPU_WRITE : MPU_READ, address);
+}
+
+static int32_t exit_code(const struct machine *m)
+{
+    const struct cortex_m *cpu = m->cpu;
+    return cpu->core->exit_code;
+}
+
+static uint32_t pc(const struct machine *m)
+{
+    const struct cortex_m *cpu = m->cpu;
+    return cpu->core->pc;
+}
+
+#define CORTEX_M_CPU(title)                                                                     \
+    {                                                                                           \
+        .name = (title), .elf_machine = EM_ARM, .create = create, .destroy = destroy,           \
+        .boot = boot, .restored = executor_code_changed, .code_changed = executor_code_changed, \
+        .irq_changed = irq_changed, .may_access = may_access, .activity = activity,             \
+        .execute = executor_execute, .find_loop = executor_find_loop,                           \
+        .explain_fault = arm_explain_fault, .exit_code = exit_code, .pc = pc,                   \
+        .register_name = arm_register_name, .read_register = arm_read_register,                 \
+        .write_register = arm_write_register,                                                   \
+    }
+
+const struct cpu_model cortex_m0_cpu = CORTEX_M_CPU("Cortex-M0");
+const struct cpu_model cortex_m3_cpu = CORTEX_M_CPU("Cortex-M3");
+const struct cpu_model cortex_m4_cpu = CORTEX_M_CPU("Cortex-M4");
+
+static void reset(struct device *dev, enum reset_cause cause)
+{
+    (void)cause;
+    static const uint8_t always_enabled[] = {EXCEPTION_NMI, EXCEPTION_HARD_FAULT, EXCEPTION_SVCALL,
+                                             EXCEPTION_PENDSV, EXCEPTION_SYSTICK};
+    struct core_state *core = dev->state;
+    for (size_t i = 0; i < COUNT_OF(always_enabled); i++) {
+        set_put(core->enabled, always_enabled[i], true);
+    }
+    core->fault_cause = FAULT_NONE;
+}
+
+static void input(struct device *dev, unsigned line, uint32_t value)
+{
+    struct cortex_m *cpu = dev->machine->cpu;
+    switch (line) {
+    case CORTEX_M_INPUT_SYSTICK:
+        arm_set_pending(cpu, EXCEPTION_SYSTICK);
+        break;
+    case CORTEX_M_INPUT_NMI:
+        arm_set_pending(cpu, EXCEPTION_NMI);
+        break;
+    case CORTEX_M_INPUT_EVENT:
+        cpu->core->event = true;
+        break;
+    case CORTEX_M_INPUT_STALL:
+        cpu->core->stall_cycles += value;
+        break;
+    default:
+        break;
+    }
+}
+
+DEVICE_MODEL(cortex_m_core, core_state, CORE_STATE, .reset = reset, .input = input,
+             .update = arm_system_changed,
+             .not_modelled = "pipelines, caches, flash wait states, imprecise bus faults, debug");

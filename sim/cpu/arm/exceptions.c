@@ -1,0 +1,254 @@
+/* Exception entry and return (ARMv7-M Architecture Reference Manual, B1.5.6 to B1.5.11). */
+#include <string.h>
+
+#include "sim/cpu/arm/cpu.h"
+#include "sim/cpu/arm/scb.h"
+
+enum {
+    FRAME_R0,
+    FRAME_R12 = 4,
+    FRAME_LR,
+    FRAME_PC,
+    FRAME_XPSR,
+    FRAME_WORDS,
+
+    BASIC_FRAME_BYTES = 0x20,
+    EXTENDED_FRAME_BYTES = 0x68,
+};
+
+enum {
+    EXC_RETURN_BASE = 0xffffffe1,
+    EXC_RETURN_PROCESS = 1 << 2,
+    EXC_RETURN_THREAD = 1 << 3,
+    EXC_RETURN_BASIC_FRAME = 1 << 4,
+};
+
+/* From the cores' technical reference manuals, with no wait states. */
+enum {
+    ENTRY_CYCLES_V6M = 16,
+    ENTRY_CYCLES_V7M = 12,
+    UNSTACKING_CYCLES = 8, /* besides those of the instruction that returns */
+    TAIL_CHAIN_CYCLES = 4, /* likewise */
+};
+
+bool arm_read_vector(struct cortex_m *cpu, unsigned exception, uint32_t *vector)
+{
+    uint32_t offset = 0;
+    uint32_t address = arm_vector_table(cpu) + 4 * exception;
+    const struct memory *memory = memory_find(cpu->machine, address, &offset);
+    if (memory != NULL) {
+        memory_read(memory, offset, vector, sizeof(*vector));
+    }
+    return memory != NULL;
+}
+
+/* Starts the handler of the most urgent pending exception, whose frame is on the stack. */
+static void enter_handler(struct cortex_m *cpu, uint32_t exc_return)
+{
+    struct core_state *core = cpu->core;
+    if (core->activity == CORE_LOCKED_UP) {
+        return;
+    }
+    unsigned exception = arm_highest_pending(cpu);
+    uint32_t vector = 0;
+    while (!arm_read_vector(cpu, exception, &vector)) {
+        arm_record_fault(cpu, FAULT_VECTTBL, arm_vector_table(cpu) + 4 * exception);
+        if (exception <= EXCEPTION_HARD_FAULT) {
+            arm_lock_up(cpu);
+            return;
+        }
+        exception = EXCEPTION_HARD_FAULT;
+    }
+    set_put(core->pending, exception, false);
+    set_put(core->active, exception, true);
+    arm_select_stack(cpu, false);
+    core->r[14] = exc_return;
+    core->pc = vector & ~1U;
+    core->thumb = (vector & 1) != 0;
+    core->ipsr = exception;
+    core->itstate = 0;
+    core->control &= ~CONTROL_FPCA;
+    core->exclusive = 0;
+    core->event = true;
+}
+
+static enum fault stacking_fault(enum access_result result, enum fault denied, enum fault bus_error)
+{
+    if (result == ACCESS_DONE) {
+        return FAULT_NONE;
+    }
+    return result == ACCESS_DENIED ? denied : bus_error;
+}
+
+static enum fault push_fp_frame(struct cortex_m *cpu, struct accessor who, uint32_t address)
+{
+    if ((cpu->scb->FPCCR & FPCCR_LSPEN) != 0) {
+        arm_fpu_defer_stacking(cpu, address);
+        return FAULT_NONE;
+    }
+    if (!arm_fpu_is_allowed(cpu, who.privileged)) {
+        return FAULT_NOCP;
+    }
+    cpu->core->stall_cycles += FP_FRAME_WORDS;
+    return stacking_fault(arm_fpu_stack(cpu, who, address), FAULT_MSTKERR, FAULT_STKERR);
+}
+
+/* A fault while stacking does not stop the entry: it competes with the exception being taken. */
+static void push_frame(struct cortex_m *cpu)
+{
+    struct core_state *core = cpu->core;
+    bool extended = (core->control & CONTROL_FPCA) != 0;
+    bool realign = (core->r[13] & 4) != 0 && (extended || (cpu->scb->CCR & CCR_STKALIGN) != 0);
+    core->r[13] -= (extended ? EXTENDED_FRAME_BYTES : BASIC_FRAME_BYTES) + (realign ? 4 : 0);
+
+    uint32_t frame[FRAME_WORDS] = {
+        [FRAME_R12] = core->r[12],
+        [FRAME_LR] = core->r[14],
+        [FRAME_PC] = core->pc,
+        [FRAME_XPSR] = arm_xpsr(cpu) | (realign ? XPSR_REALIGNED : 0),
+    };
+    memcpy(&frame[FRAME_R0], core->r, 4 * sizeof(uint32_t));
+    struct accessor who = arm_accessor(cpu);
+    enum access_result result = arm_stack_write(cpu, who, core->r[13], frame, FRAME_WORDS);
+    enum fault fault = stacking_fault(result, FAULT_MSTKERR, FAULT_STKERR);
+    if (extended && (fault == FAULT_NONE || (cpu->scb->FPCCR & FPCCR_LSPEN) != 0)) {
+        enum fault fp_fault = push_fp_frame(cpu, who, core->r[13] + BASIC_FRAME_BYTES);
+        fault = fault == FAULT_NONE ? fp_fault : fault;
+    }
+    if (fault != FAULT_NONE) {
+        arm_fault(cpu, fault, core->r[13]);
+    }
+}
+
+void arm_take_exception(struct cortex_m *cpu)
+{
+    struct core_state *core = cpu->core;
+    uint32_t exc_return = EXC_RETURN_BASE;
+    exc_return |= (core->control & CONTROL_SPSEL) != 0 ? EXC_RETURN_PROCESS : 0;
+    exc_return |= core->ipsr == 0 ? EXC_RETURN_THREAD : 0;
+    exc_return |= (core->control & CONTROL_FPCA) == 0 ? EXC_RETURN_BASIC_FRAME : 0;
+
+    cpu->machine->watch.changed = true;
+    core->stall_cycles += arm_is_v6m(cpu) ? ENTRY_CYCLES_V6M : ENTRY_CYCLES_V7M;
+    push_frame(cpu);
+    enter_handler(cpu, exc_return);
+}
+
+static bool is_valid_return(const struct cortex_m *cpu, uint32_t exc_return)
+{
+    uint32_t fixed = EXC_RETURN_BASE | (cpu->config->has_fpu ? 0 : EXC_RETURN_BASIC_FRAME);
+    uint32_t ignored = 0x0fffffe0 | (cpu->config->has_fpu ? 0 : EXC_RETURN_BASIC_FRAME);
+    if (((exc_return | ignored) & (fixed | 2)) != fixed) {
+        return false;
+    }
+    if ((exc_return & EXC_RETURN_THREAD) == 0) {
+        return (exc_return & EXC_RETURN_PROCESS) == 0;
+    }
+    return arm_active_count(cpu) == 0 || (cpu->scb->CCR & CCR_NONBASETHRDENA) != 0;
+}
+
+static enum fault pop_fp_frame(struct cortex_m *cpu, struct accessor who, uint32_t address)
+{
+    struct core_state *core = cpu->core;
+    if ((cpu->scb->FPCCR & FPCCR_LSPACT) != 0) {
+        cpu->scb->FPCCR &= ~FPCCR_LSPACT; /* the registers were never disturbed */
+        return FAULT_NONE;
+    }
+    if (!arm_fpu_is_allowed(cpu, true)) {
+        return FAULT_NOCP;
+    }
+    uint32_t words[FP_FRAME_WORDS];
+    enum access_result result = arm_stack_read(cpu, who, address, words, FP_FRAME_WORDS);
+    if (result == ACCESS_DONE) {
+        memcpy(core->s, words, (FP_FRAME_WORDS - 1) * sizeof(uint32_t));
+        core->fpscr = words[FP_FRAME_WORDS - 1] & FPSCR_WRITABLE;
+        core->stall_cycles += FP_FRAME_WORDS;
+    }
+    return stacking_fault(result, FAULT_MUNSTKERR, FAULT_UNSTKERR);
+}
+
+/* After a fault, the frame is still on its stack. */
+static enum fault pop_frame(struct cortex_m *cpu, uint32_t exc_return)
+{
+    struct core_state *core = cpu->core;
+    bool to_thread = (exc_return & EXC_RETURN_THREAD) != 0;
+    bool process = (exc_return & EXC_RETURN_PROCESS) != 0;
+    bool extended = cpu->config->has_fpu && (exc_return & EXC_RETURN_BASIC_FRAME) == 0;
+    uint32_t address = *arm_stack_pointer(cpu, process);
+    struct accessor who = {
+        .privileged = !to_thread || (core->control & CONTROL_NPRIV) == 0,
+        .above_faults = arm_is_above_faults(cpu),
+    };
+
+    uint32_t frame[FRAME_WORDS];
+    enum access_result result = arm_stack_read(cpu, who, address, frame, FRAME_WORDS);
+    if (result != ACCESS_DONE) {
+        return stacking_fault(result, FAULT_MUNSTKERR, FAULT_UNSTKERR);
+    }
+    uint32_t exception = frame[FRAME_XPSR] & (arm_is_v6m(cpu) ? 0x3f : XPSR_IPSR);
+    if (to_thread != (exception == 0) || exception >= EXCEPTION_COUNT) {
+        return FAULT_INVPC;
+    }
+    enum fault fault = extended ? pop_fp_frame(cpu, who, address + BASIC_FRAME_BYTES) : FAULT_NONE;
+    if (fault != FAULT_NONE) {
+        return fault;
+    }
+
+    bool realigned = (frame[FRAME_XPSR] & XPSR_REALIGNED) != 0 &&
+                     (extended || (cpu->scb->CCR & CCR_STKALIGN) != 0);
+    arm_select_stack(cpu, process);
+    memcpy(core->r, &frame[FRAME_R0], 4 * sizeof(uint32_t));
+    core->r[12] = frame[FRAME_R12];
+    core->r[13] =
+        (address + (extended ? EXTENDED_FRAME_BYTES : BASIC_FRAME_BYTES)) | (realigned ? 4 : 0);
+    core->r[14] = frame[FRAME_LR];
+    core->pc = frame[FRAME_PC] & ~1U;
+    core->ipsr = exception;
+    core->control = (core->control & ~CONTROL_FPCA) | (extended ? CONTROL_FPCA : 0);
+    arm_set_xpsr(cpu, frame[FRAME_XPSR]);
+    return FAULT_NONE;
+}
+
+/* Returns whether the exception was active. */
+static bool deactivate(struct cortex_m *cpu, unsigned exception)
+{
+    struct core_state *core = cpu->core;
+    bool was_active = set_has(core->active, exception);
+    set_put(core->active, exception, false);
+    if (exception != EXCEPTION_NMI) {
+        core->faultmask = 0;
+    }
+    if (set_has(core->asserted, exception)) {
+        arm_set_pending(cpu, exception);
+    }
+    return was_active;
+}
+
+void arm_return_from_exception(struct cortex_m *cpu, uint32_t exc_return)
+{
+    struct core_state *core = cpu->core;
+    cpu->machine->watch.changed = true;
+    cpu->executor.recheck = true;
+    core->exclusive = 0;
+    core->event = true;
+
+    enum fault fault = FAULT_NONE;
+    if (!deactivate(cpu, core->ipsr % EXCEPTION_COUNT) || !is_valid_return(cpu, exc_return)) {
+        fault = FAULT_INVPC;
+    } else if (arm_preempting_exception(cpu, false) == EXCEPTION_NONE) {
+        fault = pop_frame(cpu, exc_return);
+        if (fault == FAULT_NONE) {
+            core->stall_cycles += UNSTACKING_CYCLES;
+            if (core->ipsr == 0 && (cpu->scb->SCR & SCR_SLEEPONEXIT) != 0) {
+                arm_sleep(cpu, CORE_IN_WFI);
+            }
+            return;
+        }
+    }
+    /* Tail-chaining: the next handler, or the fault's, inherits the frame. */
+    if (fault != FAULT_NONE) {
+        arm_fault(cpu, fault, exc_return);
+    }
+    core->stall_cycles += TAIL_CHAIN_CYCLES;
+    enter_handler(cpu, exc_return);
+}

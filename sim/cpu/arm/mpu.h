@@ -1,0 +1,16 @@
+/* The memory protection unit (PMSAv7), and the rights of the default memory map. */
+#pragma once
+
+#include "sim/cpu/arm/cpu.h"
+
+enum mpu_right {
+    MPU_READ,
+    MPU_WRITE,
+    MPU_EXECUTE,
+};
+
+bool mpu_is_on(const struct cortex_m *cpu, bool above_faults);
+
+/* The answer is the same throughout each aligned 32 bytes. */
+bool mpu_allows(const struct cortex_m *cpu, bool on, bool privileged, enum mpu_right right,
+                uint32_t address);

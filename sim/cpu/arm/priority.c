@@ -1,0 +1,158 @@
+/* Which exception is pending, and whether it can preempt (ARMv7-M Architecture Reference Manual,
+ * B1.5.4). A lower number is a higher priority. */
+#include "sim/cpu/arm/cpu.h"
+#include "sim/cpu/arm/scb.h"
+
+enum {
+    PRIORITY_NMI = -2,
+    PRIORITY_HARD_FAULT = -1,
+};
+
+void arm_set_pending(struct cortex_m *cpu, unsigned exception)
+{
+    struct core_state *core = cpu->core;
+    if (!set_has(core->pending, exception) && (cpu->scb->SCR & SCR_SEVONPEND) != 0) {
+        core->event = true;
+    }
+    set_put(core->pending, exception, true);
+    cpu->executor.recheck = true;
+}
+
+uint8_t arm_implemented_priority(const struct cortex_m *cpu, uint32_t value)
+{
+    return (uint8_t)(value & (0xff00U >> cpu->config->priority_bits));
+}
+
+static bool has_priority_register(const struct cortex_m *cpu, unsigned exception)
+{
+    switch (exception) {
+    case EXCEPTION_MEM_MANAGE:
+    case EXCEPTION_BUS_FAULT:
+    case EXCEPTION_USAGE_FAULT:
+    case EXCEPTION_DEBUG_MONITOR:
+        return !arm_is_v6m(cpu);
+    case EXCEPTION_SVCALL:
+    case EXCEPTION_PENDSV:
+    case EXCEPTION_SYSTICK:
+        return true;
+    default:
+        return exception >= EXCEPTION_IRQ0 && exception - EXCEPTION_IRQ0 < cpu->config->irq_count;
+    }
+}
+
+uint32_t arm_read_priorities(const struct cortex_m *cpu, unsigned first_exception)
+{
+    uint32_t value = 0;
+    for (unsigned i = 0; i < 4; i++) {
+        value |= (uint32_t)cpu->core->priority[first_exception + i] << 8 * i;
+    }
+    return value;
+}
+
+void arm_write_priorities(struct cortex_m *cpu, unsigned first_exception,
+                          const struct reg_access *access)
+{
+    for (unsigned i = 0; i < 4; i++) {
+        if ((access->lanes >> 8 * i & 1) != 0 && has_priority_register(cpu, first_exception + i)) {
+            cpu->core->priority[first_exception + i] =
+                arm_implemented_priority(cpu, access->value >> 8 * i);
+        }
+    }
+}
+
+static int priority_of(const struct cortex_m *cpu, unsigned exception)
+{
+    switch (exception) {
+    case EXCEPTION_NMI:
+        return PRIORITY_NMI;
+    case EXCEPTION_HARD_FAULT:
+        return PRIORITY_HARD_FAULT;
+    default:
+        return cpu->core->priority[exception % EXCEPTION_COUNT];
+    }
+}
+
+static int without_subpriority(const struct cortex_m *cpu, int priority)
+{
+    int subpriorities = 2 << field_get(cpu->scb->AIRCR, AIRCR_PRIGROUP);
+    return priority < 0 ? priority : priority & ~(subpriorities - 1);
+}
+
+int arm_group_priority(const struct cortex_m *cpu, unsigned exception)
+{
+    return without_subpriority(cpu, priority_of(cpu, exception));
+}
+
+/* Of the exceptions in both sets, the one of highest priority and then of lowest number. */
+static unsigned most_urgent(const struct cortex_m *cpu, const uint32_t *set, const uint32_t *also)
+{
+    unsigned best = EXCEPTION_NONE;
+    int best_priority = PRIORITY_THREAD;
+    unsigned words = 1 + (cpu->config->irq_count + 31U) / 32;
+    for (unsigned word = 0; word < words; word++) {
+        for (uint32_t bits = set[word] & also[word]; bits != 0; bits &= bits - 1) {
+            unsigned exception = (32 * word + __builtin_ctz(bits) - 16) % EXCEPTION_COUNT;
+            int priority = priority_of(cpu, exception);
+            if (priority < best_priority) {
+                best = exception;
+                best_priority = priority;
+            }
+        }
+    }
+    return best;
+}
+
+static int higher_of(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+int arm_execution_priority(const struct cortex_m *cpu, bool ignore_primask)
+{
+    const struct core_state *core = cpu->core;
+    unsigned running = most_urgent(cpu, core->active, core->active);
+    int priority = running == EXCEPTION_NONE ? PRIORITY_THREAD : arm_group_priority(cpu, running);
+    if (core->basepri != 0) {
+        priority = higher_of(priority, without_subpriority(cpu, (uint8_t)core->basepri));
+    }
+    if (core->primask != 0 && !ignore_primask) {
+        priority = higher_of(priority, 0);
+    }
+    if (core->faultmask != 0) {
+        priority = higher_of(priority, PRIORITY_HARD_FAULT);
+    }
+    return priority;
+}
+
+bool arm_is_above_faults(const struct cortex_m *cpu)
+{
+    const struct core_state *core = cpu->core;
+    return core->faultmask != 0 || set_has(core->active, EXCEPTION_NMI) ||
+           set_has(core->active, EXCEPTION_HARD_FAULT);
+}
+
+unsigned arm_highest_pending(const struct cortex_m *cpu)
+{
+    return most_urgent(cpu, cpu->core->pending, cpu->core->enabled);
+}
+
+unsigned arm_preempting_exception(const struct cortex_m *cpu, bool ignore_primask)
+{
+    unsigned exception = arm_highest_pending(cpu);
+    if (exception == EXCEPTION_NONE ||
+        arm_group_priority(cpu, exception) >= arm_execution_priority(cpu, ignore_primask)) {
+        return EXCEPTION_NONE;
+    }
+    return exception;
+}
+
+unsigned arm_active_count(const struct cortex_m *cpu)
+{
+    unsigned count = 0;
+    for (unsigned word = 0; word < EXCEPTION_SET_WORDS; word++) {
+        for (uint32_t bits = cpu->core->active[word]; bits != 0; bits &= bits - 1) {
+            count++;
+        }
+    }
+    return count;
+}

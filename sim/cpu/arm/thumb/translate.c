@@ -1,0 +1,128 @@
+/* Fetching Thumb code and translating it into a block. */
+#include "sim/cpu/arm/mpu.h"
+#include "sim/cpu/arm/thumb/lift.h"
+
+enum {
+    FIRST_WIDE_HALFWORD = 0xe800,
+    IT_MASK = 0xf,
+};
+
+static bool may_fetch(const struct cortex_m *cpu, uint32_t mode, uint32_t address)
+{
+    return mpu_allows(cpu, (mode & MODE_MPU) != 0, (mode & MODE_UNPRIVILEGED) == 0, MPU_EXECUTE,
+                      address);
+}
+
+static enum fault fetch_halfword(struct cortex_m *cpu, uint32_t mode, uint32_t address,
+                                 uint16_t *halfword)
+{
+    if (!may_fetch(cpu, mode, address)) {
+        return FAULT_IACCVIOL;
+    }
+    return executor_fetch(&cpu->executor, address, halfword, 2) ? FAULT_NONE : FAULT_IBUSERR;
+}
+
+static enum fault fetch(struct cortex_m *cpu, uint32_t mode, uint32_t pc, uint32_t *encoding,
+                        unsigned *size)
+{
+    uint16_t first = 0;
+    uint16_t second = 0;
+    enum fault fault = fetch_halfword(cpu, mode, pc, &first);
+    *size = first >= FIRST_WIDE_HALFWORD ? 4 : 2;
+    *encoding = first;
+    if (fault == FAULT_NONE && *size == 4) {
+        fault = fetch_halfword(cpu, mode, pc + 2, &second);
+        *encoding = (uint32_t)first << 16 | second;
+    }
+    return fault;
+}
+
+void arm_fetch_failed(struct executor *x)
+{
+    struct cortex_m *cpu = cortex_m_of(x);
+    uint32_t encoding = 0;
+    unsigned size = 0;
+    arm_fault(cpu, fetch(cpu, x->context, cpu->core->pc, &encoding, &size), cpu->core->pc);
+}
+
+bool arm_may_run(const struct executor *x, const struct ir_block *block)
+{
+    enum {
+        SMALLEST_REGION = 32
+    };
+    for (uint32_t address = block->pc; address < block_end(block);
+         address = (address | (SMALLEST_REGION - 1)) + 1) {
+        if (!may_fetch(cortex_m_of(x), block->mode, address)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* With the MPU on, the right to read the word could go while the code stays executable. */
+bool lift_constant_word(struct lifter *l, uint32_t address, uint32_t *value)
+{
+    uint32_t offset = 0;
+    const struct memory *memory = memory_find(l->cpu->machine, address, &offset);
+    return (l->mode & MODE_MPU) == 0 && address % 4 == 0 && memory != NULL &&
+           memory->config->kind == MEMORY_FLASH &&
+           executor_fetch(&l->cpu->executor, address, value, sizeof(*value));
+}
+
+static uint8_t advance_itstate(uint8_t itstate)
+{
+    return (itstate & 7) == 0 ? 0 : (itstate & 0xe0) | ((itstate << 1) & 0x1f);
+}
+
+static bool may_misalign_sp(const struct ir_op *op)
+{
+    uint8_t written[IR_MAX_MULTIPLE];
+    bool writes_sp = false;
+    for (unsigned i = ir_written_registers(op, written); i-- > 0;) {
+        writes_sp |= written[i] == SP;
+    }
+    bool by_words = (op->code == IR_ADD || op->code == IR_SUBTRACT) && op->a == SP &&
+                    op->b == IR_CONSTANT && op->constant % 4 == 0;
+    return writes_sp && !by_words;
+}
+
+/* The stack pointer's two low bits are always 0, and the engines rely on it. */
+static void keep_sp_aligned(struct lifter *l)
+{
+    struct ir_builder *ir = l->ir;
+    bool needed = false;
+    for (unsigned i = l->instruction->first_op; i < ir->op_count; i++) {
+        needed |= may_misalign_sp(&ir->ops[i]);
+    }
+    if (!needed) {
+        return;
+    }
+    emit_constant(l, IR_AND, SP, SP, ~3U);
+    struct ir_op *last = &ir->ops[ir->op_count - 1];
+    if (ir_is_jump(last - 1)) {
+        struct ir_op jump = last[-1];
+        last[-1] = *last;
+        *last = jump;
+    }
+}
+
+void arm_lift(struct executor *x, struct ir_builder *ir, uint32_t pc, uint32_t mode)
+{
+    struct lifter l = {.cpu = cortex_m_of(x), .ir = ir, .mode = mode, .pc = pc};
+    uint8_t itstate = mode & IR_MODE_SEQUENCE;
+    unsigned size = 0;
+    while (!l.ends_block && ir_has_room(ir) &&
+           fetch(l.cpu, mode, l.pc, &l.encoding, &size) == FAULT_NONE) {
+        l.in_it_block = (itstate & IT_MASK) != 0;
+        l.instruction = ir_begin_instruction(ir, l.pc, size);
+        l.instruction->sequence = itstate;
+        l.instruction->next_sequence = advance_itstate(itstate);
+        if (l.in_it_block && itstate >> 4 < IR_ALWAYS) {
+            l.instruction->condition = itstate >> 4;
+        }
+        thumb_decode(l.cpu->config, l.encoding, size == 4)(&l);
+        keep_sp_aligned(&l);
+        itstate = l.instruction->next_sequence;
+        l.pc += size;
+    }
+}

@@ -1,0 +1,11 @@
+/* The interpreter: runs IR on any host, and defines what it means. */
+#pragma once
+
+#include "sim/cpu/executor.h"
+
+/* Runs a block from its start, up to its end, a jump, the executor's limits or a `recheck`. At
+ * least one instruction is tried. */
+void interpreter_run(struct executor *x, const struct ir_block *block);
+
+/* Runs one of the operations IR_FLAGS_*. */
+void interpreter_set_flags(uint32_t *registers, const struct ir_op *op, uint32_t a, uint32_t b);

@@ -1,0 +1,52 @@
+/* The cache of translated blocks. A block is a straight run of instructions, up to a jump. */
+#pragma once
+
+#include "sim/cpu/ir/builder.h"
+
+struct trace;
+
+struct ir_block {
+    struct ir_block *next; /* in its bucket */
+    uint32_t pc;
+    uint32_t mode;
+    uint32_t runs; /* how often it was reached, until it is hot */
+    uint32_t instruction_count;
+    struct trace *traces; /* the JIT's code that starts here */
+    struct ir_op *ops;
+    struct ir_instruction instructions[];
+};
+
+struct block_cache {
+    struct ir_block **buckets;
+    uint32_t bucket_count; /* a power of two */
+    uint32_t block_count;
+    size_t bytes;
+};
+
+bool blocks_init(struct block_cache *cache);
+void blocks_release(struct block_cache *cache);
+void blocks_clear(struct block_cache *cache);
+
+/* Stores what was built. Returns NULL if out of memory. */
+struct ir_block *blocks_add(struct block_cache *cache, const struct ir_builder *ir, uint32_t mode);
+
+static inline struct ir_block *blocks_find(const struct block_cache *cache, uint32_t pc,
+                                           uint32_t mode)
+{
+    struct ir_block *block = cache->buckets[(pc / 2) & (cache->bucket_count - 1)];
+    while (block != NULL && (block->pc != pc || block->mode != mode)) {
+        block = block->next;
+    }
+    return block;
+}
+
+static inline const struct ir_instruction *block_last(const struct ir_block *block)
+{
+    return &block->instructions[block->instruction_count - 1];
+}
+
+/* The address after the block's last instruction. */
+static inline uint32_t block_end(const struct ir_block *block)
+{
+    return block_last(block)->pc + block_last(block)->size;
+}
