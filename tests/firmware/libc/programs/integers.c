@@ -24,7 +24,7 @@ static void wide_arithmetic(void)
         int64_t negative = -(int64_t)(a >> 1);
         int64_t divisor = (int64_t)(i % 2 == 0 ? b : 0 - b);
         sums = fold(fold(fold(sums, a + b), a - b), a * b);
-        sums = fold(sums, (uint64_t)((a < b) + 2 * (negative < divisor)));
+        sums = fold(sums, (a < b) + 2U * (negative < divisor));
         sums = fold(sums, (uint64_t)((int64_t)(int32_t)a * (int32_t)b) + a);
         quotients = fold(fold(fold(quotients, a / b), a % b), a / 1000000007);
         quotients =
@@ -62,7 +62,7 @@ static void narrow_arithmetic(void)
         overflows = fold(overflows, __builtin_add_overflow((int32_t)a, (int32_t)b, &signed_result));
         overflows = fold(overflows, __builtin_sub_overflow(a, b, &unsigned_result));
         overflows = fold(overflows, __builtin_mul_overflow(small, (int16_t)b, &signed_result));
-        bits = fold(bits, (uint64_t)(__builtin_clz(b) + 32 * __builtin_ctz(a | 1U << 31)));
+        bits = fold(bits, (uint32_t)(__builtin_clz(b) + 32 * __builtin_ctz(a | 1U << 31)));
         bits = fold(bits, __builtin_bswap32(a) + __builtin_bswap16((uint16_t)b));
         bits = fold(bits, (a << b % 32 | a >> (32 - b % 32)) + (uint32_t)__builtin_popcount(a));
     }

@@ -47,7 +47,7 @@ static void exact_operations(void)
         }
         conversions = fold(conversions, (uint64_t)(int64_t)(a * 1e9) + (uint32_t)(int32_t)x);
         conversions = fold(conversions, (uint32_t)fabsf(y * 16) + (uint32_t)lrintf(x));
-        conversions = fold(conversions, (uint64_t)((a < b) + 2 * (x >= y) + 4 * ((double)x == a)));
+        conversions = fold(conversions, (uint32_t)((a < b) + 2 * (x >= y) + 4 * ((double)x == a)));
         conversions = fold_double(conversions, (double)(float)next_word());
         conversions = fold_double(conversions, (double)((float)(int32_t)next_word() / 256));
     }

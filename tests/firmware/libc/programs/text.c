@@ -49,7 +49,7 @@ static uint64_t exercise(uint64_t digest, char *to, const char *from, size_t len
     digest = fold_place(digest, memchr(to, 'p', length));
     digest = fold_place(digest, strstr(to, from + length / 2));
     to[length / 2] ^= (char)0x80;
-    digest = fold(digest, (uint64_t)(sign(strcmp(to, from)) + 3 * sign(strncmp(from, to, 9))));
+    digest = fold(digest, (uint32_t)(sign(strcmp(to, from)) + 3 * sign(strncmp(from, to, 9))));
     memmove(to + 1, to, length);
     memmove(to, to + 4, length);
     return fold_target(digest);
