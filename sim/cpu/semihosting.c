@@ -474,8 +474,6 @@ enum semihosting_outcome semihosting_call(struct device *dev, uint32_t operation
                         .state = dev->state,
                         .argument = argument,
                         .outcome = SEMIHOSTING_DONE};
-    /* A loop that prints, or that watches the clock, must not be skipped. */
-    dev->machine->watch.changed = true;
     *result = perform(&call, operation);
     return call.outcome;
 }

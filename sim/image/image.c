@@ -46,14 +46,9 @@ static bool read_image(const struct image *image, struct plan *plan, struct sim_
                         image->size, IMAGE_MAX_BYTES / MIB);
     }
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (!formats[i]->recognises(image)) {
-            continue;
+        if (formats[i]->recognises(image)) {
+            return formats[i]->read(image, plan, error) && plan_end_image(plan, error);
         }
-        size_t count_before = plan->count;
-        if (!formats[i]->read(image, plan, error)) {
-            return false;
-        }
-        return plan->count > count_before || sim_fail(error, "it has no bytes to program");
     }
     return refuse_unknown(image, error);
 }
@@ -66,14 +61,14 @@ static bool make_plan(struct plan *plan, const struct image *images, unsigned co
     }
     for (unsigned i = 0; i < count; i++) {
         struct sim_error cause;
-        plan->image = i + 1;
+        plan_begin_image(plan);
         if (read_image(&images[i], plan, &cause)) {
             continue;
         }
         if (count == 1) {
             return sim_fail(error, "cannot load the image: %s", cause.message);
         }
-        return sim_fail(error, "cannot load image %u: %s", plan->image, cause.message);
+        return sim_fail(error, "cannot load image %u: %s", plan->image.number, cause.message);
     }
     return plan_finish(plan, error);
 }

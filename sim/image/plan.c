@@ -14,6 +14,7 @@ enum {
     MAX_PIECES = 1 << 18,
     /* An address this near the flash's base was meant for flash, if for more than there is. */
     FLASH_WINDOW_BYTES = 64 * MIB,
+    MAX_PADDING_BYTES = 4 * KIB,
 };
 
 struct plan_buffer {
@@ -43,67 +44,58 @@ uint8_t *plan_buffer(struct plan *plan, size_t size, struct sim_error *error)
     return buffer->bytes;
 }
 
-static struct piece *last_piece_of_image(const struct plan *plan)
+void plan_begin_image(struct plan *plan)
 {
-    if (plan->count == 0 || plan->pieces[plan->count - 1].image != plan->image) {
-        return NULL;
-    }
-    return &plan->pieces[plan->count - 1];
+    plan->image = (struct plan_image){.number = plan->image.number + 1};
+}
+
+static struct memory *find_memory(struct machine *m, uint64_t address, uint32_t *offset)
+{
+    return address <= UINT32_MAX ? memory_find(m, address, offset) : NULL;
 }
 
 /* The memory that a flashing tool would reach at `address`. Flash is programmed at its own address
  * only: an image linked for its boot alias was nearly always built for another chip. */
 static struct memory *find_target(struct machine *m, uint64_t address, uint32_t *offset)
 {
-    struct memory *memory = address <= UINT32_MAX ? memory_find(m, address, offset) : NULL;
-    if (memory && memory->config->kind != MEMORY_RAM && memory->config->base + *offset != address) {
-        return NULL;
+    struct memory *memory = find_memory(m, address, offset);
+    if (!memory || memory->config->kind == MEMORY_RAM) {
+        return memory;
     }
-    return memory;
+    bool is_own_address = memory->config->base + *offset == address;
+    return memory->config->kind == MEMORY_FLASH && is_own_address ? memory : NULL;
 }
 
-static bool refuse_overflow(const struct memory_config *config, bool is_flash, uint64_t end,
-                            struct sim_error *error)
+static uint64_t stray_size(struct stray_range range)
 {
-    bool in_kib = config->size % KIB == 0;
-    return sim_fail(error,
-                    "too big for %s: it reaches 0x%08" PRIx64 ", but this chip's %" PRIu32
-                    " %s there end at 0x%08" PRIx32,
-                    is_flash ? "the flash" : config->name, end - 1,
-                    in_kib ? config->size / KIB : config->size, in_kib ? "KiB" : "bytes",
-                    config->base + config->size - 1);
+    return range.end - range.start;
 }
 
-static bool refuse_address(const struct plan *plan, uint64_t address, size_t size,
-                           struct sim_error *error)
+/* The largest range says best what the image was built for, whatever order its parts come in. */
+static void note_stray(struct plan_image *image, uint64_t address, size_t size)
 {
-    const struct chip *chip = plan->machine->chip;
-    const struct memory_config *flash = &chip->memories[0];
-    if (address >= flash->base && address - flash->base < FLASH_WINDOW_BYTES) {
-        return refuse_overflow(flash, true, address + size, error);
+    struct stray_range *latest = &image->latest_stray;
+    if (stray_size(*latest) == 0 || address < latest->start ||
+        address > latest->end + MAX_PADDING_BYTES) {
+        *latest = (struct stray_range){address, address};
     }
-    if (!last_piece_of_image(plan)) {
-        return sim_fail(error,
-                        "linked for 0x%08" PRIx64 ", but this chip's flash is at 0x%08" PRIx32
-                        "; check the board and the linker script",
-                        address, flash->base);
+    latest->end = max_u64(latest->end, address + size);
+    if (stray_size(*latest) > stray_size(image->largest_stray)) {
+        image->largest_stray = *latest;
     }
-    return sim_fail(error,
-                    "it has %zu bytes at 0x%08" PRIx64 ", where the %s has no memory; check the "
-                    "board and the linker script",
-                    size, address, chip->name);
 }
 
 static bool continues(const struct piece *before, const struct piece *piece)
 {
-    return before->memory == piece->memory && before->offset + before->size == piece->offset &&
+    return before->image == piece->image && before->memory == piece->memory &&
+           before->offset + before->size == piece->offset &&
            before->bytes + before->size == piece->bytes && before->source == piece->source;
 }
 
 static bool append(struct plan *plan, const struct piece *piece, struct sim_error *error)
 {
     /* Joined pieces have more whole pages to lend. */
-    struct piece *last = last_piece_of_image(plan);
+    struct piece *last = plan->count ? &plan->pieces[plan->count - 1] : NULL;
     if (last && continues(last, piece)) {
         last->size += piece->size;
         return true;
@@ -127,37 +119,75 @@ static bool append(struct plan *plan, const struct piece *piece, struct sim_erro
 bool plan_add(struct plan *plan, uint64_t address, const uint8_t *bytes, size_t size,
               enum piece_source source, struct sim_error *error)
 {
-    const struct memory *previous = NULL;
     while (size > 0) {
-        struct piece piece = {.bytes = bytes, .image = plan->image, .source = source};
+        struct piece piece = {.bytes = bytes, .image = plan->image.number, .source = source};
         piece.memory = find_target(plan->machine, address, &piece.offset);
-        if (!piece.memory && previous) {
-            return refuse_overflow(previous->config, previous == plan->machine->memories,
-                                   address + size, error);
-        }
         if (!piece.memory) {
-            return refuse_address(plan, address, size, error);
+            note_stray(&plan->image, address, size);
+            return true;
         }
-        const struct memory_config *config = piece.memory->config;
-        if (config->kind == MEMORY_ROM) {
-            return sim_fail(error, "it has bytes at 0x%08" PRIx64 ", in %s, which is read-only",
-                            address, config->name);
-        }
-        piece.size = min_u64(size, config->size - piece.offset);
+        piece.size = min_u64(size, piece.memory->config->size - piece.offset);
         /* Segments can repeat the same bytes of a small file, so its size is no bound on work. */
-        plan->total_bytes += piece.size;
-        if (plan->total_bytes > IMAGE_MAX_BYTES) {
+        plan->image.placed_bytes += piece.size;
+        if (plan->image.placed_bytes > IMAGE_MAX_BYTES) {
             return sim_fail(error, "more than %u MiB to program", IMAGE_MAX_BYTES / MIB);
         }
         if (!append(plan, &piece, error)) {
             return false;
         }
-        previous = piece.memory;
         address += piece.size;
         bytes += piece.size;
         size -= piece.size;
     }
     return true;
+}
+
+static bool refuse_overflow(const struct memory_config *config, const char *name, uint64_t end,
+                            struct sim_error *error)
+{
+    bool in_kib = config->size % KIB == 0;
+    return sim_fail(error,
+                    "too big for %s: it reaches 0x%08" PRIx64 ", but this chip's %" PRIu32
+                    " %s there end at 0x%08" PRIx32,
+                    name, end - 1, in_kib ? config->size / KIB : config->size,
+                    in_kib ? "KiB" : "bytes", config->base + config->size - 1);
+}
+
+static bool refuse_stray(const struct plan *plan, struct stray_range stray, struct sim_error *error)
+{
+    struct machine *m = plan->machine;
+    const struct memory_config *flash = &m->chip->memories[0];
+    if (stray.start >= flash->base && stray.start - flash->base < FLASH_WINDOW_BYTES) {
+        return refuse_overflow(flash, "the flash", stray.end, error);
+    }
+    uint32_t offset = 0;
+    const struct memory *memory = find_target(m, stray.start - 1, &offset);
+    if (memory) {
+        return refuse_overflow(memory->config, memory->config->name, stray.end, error);
+    }
+    memory = find_memory(m, stray.start, &offset);
+    if (memory && memory->config->kind == MEMORY_ROM) {
+        return sim_fail(error, "it has bytes at 0x%08" PRIx64 ", in %s, which is read-only",
+                        stray.start, memory->config->name);
+    }
+    if (memory || stray_size(stray) > plan->image.placed_bytes) {
+        return sim_fail(error,
+                        "linked for 0x%08" PRIx64 ", but this chip's flash is at 0x%08" PRIx32
+                        "; check the board and the linker script",
+                        stray.start, flash->base);
+    }
+    return sim_fail(error,
+                    "it has %" PRIu64 " bytes at 0x%08" PRIx64 ", where the %s has no memory; "
+                    "check the board and the linker script",
+                    stray_size(stray), stray.start, m->chip->name);
+}
+
+bool plan_end_image(const struct plan *plan, struct sim_error *error)
+{
+    if (stray_size(plan->image.largest_stray) > 0) {
+        return refuse_stray(plan, plan->image.largest_stray, error);
+    }
+    return plan->image.placed_bytes > 0 || sim_fail(error, "it has no bytes to program");
 }
 
 static int compare_pieces(const void *left, const void *right)
