@@ -203,7 +203,7 @@ static uint64_t take_turn(struct machine *m, uint64_t work)
         return TURN_WORK;
     }
 
-    bool spinning = run->looping && run->limit_instructions == NEVER;
+    bool spinning = run->looping && (run->has_duration || run->limit_instructions == NEVER);
     bool at_rest = m->next_alarm_ps == NEVER && (cpu_ps == NEVER || spinning);
     if (at_rest && !run->has_duration) {
         end_ps = min_u64(end_ps, end_of_instruction(m));

@@ -198,7 +198,7 @@ static void keep_busy(struct device *dev, uint64_t duration_ps)
     const struct memory *code = place_at(dev, m->chip->cpu->pc(m)).memory;
     if (m->executing && code != NULL && code->controller == dev) {
         unsigned clock = m->chip->core_clock;
-        uint64_t cycles = clock_ticks_at(m, clock, s->done_ps) - clock_ticks(m, clock);
+        uint64_t cycles = clock_ticks_at(m, clock, s->done_ps) - clock_ticks_at(m, clock, start_ps);
         device_send(dev->links[LINK_CPU], CORTEX_M_INPUT_STALL,
                     (uint32_t)min_u64(cycles, UINT32_MAX));
     }

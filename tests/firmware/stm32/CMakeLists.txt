@@ -1,0 +1,3 @@
+foreach(program asleep button clocks echo flash memory_map no_transmitter power waits)
+    mcufarm_firmware(stm32_${program} BOARD stm32f4_discovery SOURCES ${program}.c OPTIMIZE 2)
+endforeach()

@@ -1,0 +1,20 @@
+add_library(stm32_bench STATIC bench.c)
+mcufarm_export_headers(stm32_bench tests/unit/stm32)
+mcufarm_export_headers(stm32_bench tests/firmware/stm32)
+target_link_libraries(stm32_bench PUBLIC test_harness)
+
+# stm32_test(NAME [program...])
+function(stm32_test name)
+    list(TRANSFORM ARGN PREPEND stm32_ OUTPUT_VARIABLE programs)
+    mcufarm_test(stm32_${name} SOURCES test_${name}.c LIBRARIES stm32_bench
+                 FIRMWARE stm32_asleep ${programs})
+endfunction()
+
+stm32_test(board memory_map power waits)
+stm32_test(counting)
+stm32_test(flash flash)
+stm32_test(pins button)
+stm32_test(rcc clocks)
+stm32_test(rtc)
+stm32_test(timer)
+stm32_test(usart echo no_transmitter)
