@@ -29,6 +29,7 @@ struct machine;
 struct memory;
 struct serial_ops;
 
+/* Snapshots store these numbers: a new cause for the chip goes just before the last. */
 enum reset_cause {
     RESET_POWER_ON,
     RESET_PIN,

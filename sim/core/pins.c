@@ -35,16 +35,14 @@ bool pin_level(const struct machine *m, unsigned pin)
     return (resistor != PULL_NONE ? resistor : state->pull[pin]) == PULL_UP;
 }
 
-static void tell_listeners(struct machine *m, unsigned pin, bool level, bool too_many)
+static void tell_listeners(struct machine *m, unsigned pin, bool level)
 {
     BITSET_FOR_EACH (index, m->pins.listeners, BOARD_MAX_DEVICES) {
         struct device *dev = &m->devices[index];
         if (!device_enter(dev)) {
             return;
         }
-        if (too_many) {
-            device_cut_chain(dev);
-        } else if (dev->model->pin_changed(dev, pin, level)) {
+        if (dev->model->pin_changed(dev, pin, level)) {
             device_update(dev);
         }
         device_leave(dev);
@@ -61,8 +59,15 @@ static void announce(struct machine *m, unsigned pin, bool old_level)
     bitset_put(m->pins.announcing, pin, true);
     bool level = old_level;
     for (unsigned echoes = 0; pin_level(m, pin) != level; echoes++) {
+        if (echoes == MAX_ECHOES) {
+            const char *name = m->chip->pin_names[pin];
+            finding_raise(m, FINDING_UNMODELLED, SEVERITY_WARNING, name != NULL ? name : "pin",
+                          "each change of the pin causes another; signals take no time here, so "
+                          "the loop was cut");
+            break;
+        }
         level = !level;
-        tell_listeners(m, pin, level, echoes == MAX_ECHOES);
+        tell_listeners(m, pin, level);
     }
     bitset_put(m->pins.announcing, pin, false);
 }
