@@ -77,6 +77,7 @@ struct device_config {
     unsigned route_count;
     const char *i2c_bus; /* for a part, the board's bus that it sits on */
     uint8_t i2c_address;
+    uint8_t variant;        /* a bit that chooses among the model's registers: see `reg.variants` */
     const void *parameters; /* of a type that the model defines */
 };
 
@@ -99,6 +100,7 @@ enum pin_pull {
     PULL_NONE,
     PULL_UP,
     PULL_DOWN,
+    PULL_WEAK_UP, /* on a board only: so weak that the chip's own pull overcomes it */
 };
 
 /* What the board connects to a pin. */

@@ -50,7 +50,8 @@ static const struct register_route *find_route(struct machine *m, uint32_t addre
     }
     unsigned index = 0;
     uint32_t offset = address - address % WORD_BYTES - dev->config->base;
-    route->reg = register_find(dev->model, offset, &index);
+    const struct reg *reg = register_find(dev->model, offset, &index);
+    route->reg = reg != NULL && register_exists(dev, reg) ? reg : NULL;
     route->index = (uint16_t)index;
     route->device = (uint16_t)(dev - m->devices);
     route->last_byte = address | BYTE_IN_WORD;

@@ -48,6 +48,10 @@ uint64_t clock_ticks_at(const struct machine *m, unsigned clock, uint64_t time_p
 
 uint64_t clock_ticks(struct machine *m, unsigned clock)
 {
+    /* Not asking for the time lets a loop that polls a stopped counter be seen as hopeless. */
+    if (m->clocks.rates[clock].ticks == 0) {
+        return m->clocks.states[clock].ticks;
+    }
     return clock_ticks_at(m, clock, machine_now(m));
 }
 

@@ -10,8 +10,9 @@ enum {
     CORTEX_M_INPUT_STALL,   /* holds the core for `value` cycles, as a flash operation does */
 };
 
-/* The core sends this to the device that it is linked to, with 1 on entering deep sleep and 0 on
+/* The core sends these to the device that it is linked to, with 1 on entering the state and 0 on
  * leaving it. */
 enum {
-    CORTEX_M_OUTPUT_DEEP_SLEEP = 0x100
+    CORTEX_M_OUTPUT_DEEP_SLEEP = 0x100,
+    CORTEX_M_OUTPUT_SLEEP, /* of either depth */
 };

@@ -70,6 +70,7 @@ struct reg {
     uint32_t unmodelled; /* bits that are stored, but raise a finding when written as 1 */
     bool retained;       /* only power-on resets it */
     bool outside;        /* input from outside the board can change it: polling it is no hang */
+    uint8_t variants;    /* unless 0, it exists only in a device with one of these variants */
     const struct reg_field *fields;
     /* Computes the value, in place of the stored one. Changes nothing. */
     uint32_t (*peek)(const struct device *dev, unsigned index);

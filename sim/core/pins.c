@@ -32,6 +32,9 @@ bool pin_level(const struct machine *m, unsigned pin)
         return drive == DRIVE_HIGH;
     }
     unsigned resistor = m->pins.resistors[pin];
+    if (resistor == PULL_WEAK_UP) {
+        return state->pull[pin] != PULL_DOWN;
+    }
     return (resistor != PULL_NONE ? resistor : state->pull[pin]) == PULL_UP;
 }
 

@@ -6,6 +6,12 @@
 /* Finds the register, if the model declares one, at a word's offset. */
 const struct reg *register_find(const struct device_model *model, uint32_t offset, unsigned *index);
 
+/* Whether this variant of the model has the register. */
+static inline bool register_exists(const struct device *dev, const struct reg *reg)
+{
+    return reg->variants == 0 || (reg->variants & dev->config->variant) != 0;
+}
+
 /* These take and give a whole register, of which the access touches `lanes`. */
 uint32_t register_read(struct device *dev, const struct register_route *route, uint32_t lanes);
 void register_write(struct device *dev, const struct register_route *route, uint32_t lanes,

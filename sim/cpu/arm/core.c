@@ -53,6 +53,7 @@ void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
     }
     cpu->core->activity = activity;
     cpu->executor.recheck = true;
+    device_send(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 1);
     if ((cpu->scb->SCR & SCR_SLEEPDEEP) != 0) {
         cpu->core->deep_sleep = true;
         device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 1);
@@ -66,8 +67,12 @@ void arm_resume(struct cortex_m *cpu)
     if (core->activity == CORE_RUNNING) {
         return;
     }
+    bool slept = core->activity == CORE_IN_WFI || core->activity == CORE_IN_WFE;
     core->activity = CORE_RUNNING;
     cpu->executor.recheck = true;
+    if (slept) {
+        device_send(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 0);
+    }
     if (core->deep_sleep) {
         core->deep_sleep = false;
         device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 0);
