@@ -1,26 +1,65 @@
 /* The BBC micro:bit, version 1.3. */
 #include "boards/boards.h"
 #include "boards/nrf_chips.h"
+#include "sim/core/pins.h"
+#include "sim/devices/parts/parts.h"
 
 enum {
     PIN_SCL = 0,
+    PIN_ACCEL_INT2 = 27,
+    PIN_ACCEL_INT1 = 28,
+    PIN_MAG_INT1 = 29,
     PIN_SDA = 30,
 };
 
-/* An LED of the matrix lights while its row is high and its column low. The buttons connect their
- * pin to ground. The three rings have 10 megohm pull-ups, far weaker than a pad's own pulls. */
 static const struct board_pin pins[] = {
-    {"ROW1", 13, PULL_NONE},   {"ROW2", 14, PULL_NONE},   {"ROW3", 15, PULL_NONE},
-    {"COL1", 4, PULL_NONE},    {"COL2", 5, PULL_NONE},    {"COL3", 6, PULL_NONE},
-    {"COL4", 7, PULL_NONE},    {"COL5", 8, PULL_NONE},    {"COL6", 9, PULL_NONE},
-    {"COL7", 10, PULL_NONE},   {"COL8", 11, PULL_NONE},   {"COL9", 12, PULL_NONE},
-    {"BUTTON_A", 17, PULL_UP}, {"BUTTON_B", 26, PULL_UP}, {"BUTTON_RESET", 19, PULL_UP},
-    {"RING0", 3, PULL_NONE},   {"RING1", 2, PULL_NONE},   {"RING2", 1, PULL_NONE},
-    {"SCL", PIN_SCL, PULL_UP}, {"SDA", PIN_SDA, PULL_UP}, {"UART_TX", 24, PULL_NONE},
-    {"UART_RX", 25, PULL_UP},
+    /* An LED of the matrix lights while its row is high and its column low. */
+    {"ROW1", .pin = 13},
+    {"ROW2", .pin = 14},
+    {"ROW3", .pin = 15},
+    {"COL1", .pin = 4},
+    {"COL2", .pin = 5},
+    {"COL3", .pin = 6},
+    {"COL4", .pin = 7},
+    {"COL5", .pin = 8},
+    {"COL6", .pin = 9},
+    {"COL7", .pin = 10},
+    {"COL8", .pin = 11},
+    {"COL9", .pin = 12},
+    /* A button connects its pin to ground. */
+    {"BUTTON_A", .pin = 17, .resistor = PULL_UP},
+    {"BUTTON_B", .pin = 26, .resistor = PULL_UP},
+    {"BUTTON_RESET", .pin = 19, .resistor = PULL_UP},
+    /* The large pads have 10 megohms, which a finger can overcome. */
+    {"PAD0", .pin = 3, .resistor = PULL_WEAK_UP},
+    {"PAD1", .pin = 2, .resistor = PULL_WEAK_UP},
+    {"PAD2", .pin = 1, .resistor = PULL_WEAK_UP},
+    {"SCL", .pin = PIN_SCL, .resistor = PULL_UP},
+    {"SDA", .pin = PIN_SDA, .resistor = PULL_UP},
+    {"ACCEL_INT1", .pin = PIN_ACCEL_INT1},
+    {"ACCEL_INT2", .pin = PIN_ACCEL_INT2},
+    {"MAG_INT1", .pin = PIN_MAG_INT1},
+    /* The interface chip keeps its line idle. */
+    {"UART_TX", .pin = 24},
+    {"UART_RX", .pin = 25, .resistor = PULL_UP},
 };
 
 static const struct board_i2c_bus i2c_buses[] = {{"I2C", PIN_SCL, PIN_SDA}};
+
+/* The board lies face up in a mid-latitude field. The sensors are on its back. */
+static const struct motion_sensor_config accelerometer = {
+    .at_rest = {0, 0, -1000},
+    .interrupt_pins = {PIN_ACCEL_INT1, PIN_ACCEL_INT2},
+};
+static const struct motion_sensor_config magnetometer = {
+    .at_rest = {0, 20000, -45000},
+    .interrupt_pins = {PIN_MAG_INT1, NO_PIN},
+};
+
+static const struct device_config parts[] = {
+    {"MMA8653", &mma8653, .i2c_bus = "I2C", .i2c_address = 0x1d, .parameters = &accelerometer},
+    {"MAG3110", &mag3110, .i2c_bus = "I2C", .i2c_address = 0x0e, .parameters = &magnetometer},
+};
 
 const struct board board_microbit = {
     .key = "microbit",
@@ -30,4 +69,6 @@ const struct board board_microbit = {
     .pin_count = COUNT_OF(pins),
     .i2c_buses = i2c_buses,
     .i2c_bus_count = COUNT_OF(i2c_buses),
+    .parts = parts,
+    .part_count = COUNT_OF(parts),
 };

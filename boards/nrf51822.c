@@ -2,6 +2,8 @@
 #include "boards/nrf_chips.h"
 #include "sim/cpu/arm/cortex_m.h"
 
+#define SERIES NRF51
+
 static const struct cortex_m_config core = {
     .architecture = ARM_V6M,
     .resets_on_lockup = true,
@@ -10,51 +12,92 @@ static const struct cortex_m_config core = {
     .priority_bits = 2,
 };
 
+/* The identifiers and keys are arbitrary, and the same in every session. */
+/* clang-format off */
+static const uint32_t ficr[] = {
+    NRF_WORD(0x010) = 1 * KIB, 256,                                   /* CODEPAGESIZE, CODESIZE */
+    NRF_WORD(0x028) = UINT32_MAX, UINT32_MAX,                         /* CLENR0, PPFC */
+    NRF_WORD(0x034) = 2, 8 * KIB, 8 * KIB, UINT32_MAX, UINT32_MAX,    /* the blocks of RAM */
+    NRF_WORD(0x05c) = 0xffff0072,                                     /* CONFIGID */
+    NRF_WORD(0x060) = 0x5e1d7a93, 0xc40b62f8,                         /* DEVICEID */
+    NRF_WORD(0x080) = 0x8f3a61c5, 0x27d9e04b, 0xb1568dfa, 0x4ce273a9, /* ER */
+    NRF_WORD(0x090) = 0x19b4c86e, 0xe7025f31, 0x6ad3914c, 0xd85f2b07, /* IR */
+    NRF_WORD(0x0a0) = UINT32_MAX, 0x73c9a51e, 0xffffd24b,             /* a random DEVICEADDR */
+    NRF_WORD(0x0ac) = UINT32_MAX,                                     /* OVERRIDEEN */
+};
+
+/* Start-up code tells the revision from the identifiers of the debug ROM table. */
+static const uint32_t rom_table[] = {
+    NRF_WORD(0xfd0) = 0x02,
+    NRF_WORD(0xfe0) = 0x01, 0x40, 0x9c, 0x00,
+    NRF_WORD(0xff0) = 0x0d, 0x10, 0x05, 0xb1,
+};
+/* clang-format on */
+
 static const struct memory_config memories[] = {
-    {"FLASH", MEMORY_FLASH, 0x00000000, 256 * KIB, .blank = 0xff, .no_dma = true},
-    {"RAM", MEMORY_RAM, 0x20000000, 16 * KIB, .blank = 0},
-    {"FICR", MEMORY_ROM, 0x10000000, 1 * KIB, .blank = 0xff, .no_dma = true},
-    {"UICR", MEMORY_FLASH, 0x10001000, 1 * KIB, .blank = 0xff, .no_dma = true},
+    {"FLASH", MEMORY_FLASH, NRF_FLASH_BASE, 256 * KIB, NRF_FLASH},
+    {"RAM", MEMORY_RAM, NRF_RAM_BASE, 16 * KIB, .blank = 0},
+    {"FICR", MEMORY_ROM, NRF_FICR_BASE, 1 * KIB, NRF_FACTORY(ficr)},
+    {"UICR", MEMORY_FLASH, NRF_UICR_BASE, 1 * KIB, NRF_FLASH},
+    {"ROMTABLE", MEMORY_ROM, 0xf0000000, 4 * KIB, NRF_FACTORY(rom_table)},
 };
 
 enum {
     HFCLK = 1,
     LFCLK,
+    WDTCLK,
 };
 
 static const struct clock_config clocks[] = {
     [HFCLK] = {"HFCLK", .hz = 16000000},
     [LFCLK] = {"LFCLK", .hz = 32768, .off = true},
+    [WDTCLK] = {"WDTCLK", .hz = 32768},
 };
 
+static const struct nrf_power_clock_config start_up = {
+    .hfxo_start_us = 800,
+    .lfrc_start_us = 390,
+    .lfxo_start_us = 300000,
+};
+static const struct nrf_nvmc_config flash = {
+    .page_bytes = 1 * KIB,
+    .write_us = 46,
+    .erase_page_us = 22300,
+    .erase_all_us = 22300,
+};
+static const struct nrf_gpio_config port = {.port = 0, .pins = 0x7fffffff};
+static const struct nrf_uart_config uart = {.has_uart = true};
+static const struct nrf_timer_config wide_timer = {.channels = 4, .bits = 32};
+static const struct nrf_timer_config narrow_timer = {.channels = 4, .bits = 16};
+static const struct nrf_rtc_config small_rtc = {.channels = 3};
+static const struct nrf_rtc_config large_rtc = {.channels = 4};
+
 static const struct device_config devices[] = {
-    {"CPU", &cortex_m_core, .parameters = &core},
-    {"NVIC", &cortex_m_nvic, 0xe000e100, 0x400, .parameters = &core},
-    {"SCB", &cortex_m_scb, 0xe000e000, 0x1000, .parameters = &core},
-    {"SEMIHOSTING", &semihosting, .parameters = NULL},
-    {"CLOCK", &unmodelled_block, NRF_PERIPHERAL(0)},
-    {"RADIO", &unmodelled_block, NRF_PERIPHERAL(1)},
-    {"UART0", &unmodelled_block, NRF_PERIPHERAL(2)},
-    {"TWI0", &unmodelled_block, NRF_PERIPHERAL(3)},
-    {"TWI1", &unmodelled_block, NRF_PERIPHERAL(4)},
-    {"GPIOTE", &unmodelled_block, NRF_PERIPHERAL(6)},
-    {"ADC", &unmodelled_block, NRF_PERIPHERAL(7)},
-    {"TIMER0", &unmodelled_block, NRF_PERIPHERAL(8)},
-    {"TIMER1", &unmodelled_block, NRF_PERIPHERAL(9)},
-    {"TIMER2", &unmodelled_block, NRF_PERIPHERAL(10)},
-    {"RTC0", &unmodelled_block, NRF_PERIPHERAL(11)},
-    {"TEMP", &unmodelled_block, NRF_PERIPHERAL(12)},
-    {"RNG", &unmodelled_block, NRF_PERIPHERAL(13)},
-    {"ECB", &unmodelled_block, NRF_PERIPHERAL(14)},
-    {"CCM", &unmodelled_block, NRF_PERIPHERAL(15)},
-    {"WDT", &unmodelled_block, NRF_PERIPHERAL(16)},
-    {"RTC1", &unmodelled_block, NRF_PERIPHERAL(17)},
-    {"QDEC", &unmodelled_block, NRF_PERIPHERAL(18)},
-    {"LPCOMP", &unmodelled_block, NRF_PERIPHERAL(19)},
-    {"NVMC", &unmodelled_block, NRF_PERIPHERAL(30)},
-    {"PPI", &unmodelled_block, NRF_PERIPHERAL(31)},
-    {"GPIO", &unmodelled_block, 0x50000000, 0x1000, .parameters = NULL},
-    {"ROMTABLE", &unmodelled_block, 0xf0000000, 0x1000, .parameters = NULL},
+    CORTEX_M_DEVICES(&core, "POWER_CLOCK"), /* its MPU has no regions, and so is not there */
+    {"PPI", &nrf_ppi, NRF_AT(31), .variant = SERIES, .clocks = {HFCLK}},
+    {"POWER_CLOCK", &nrf_power_clock, NRF_AT(0), .variant = SERIES,
+     .clocks = {LFCLK, HFCLK, WDTCLK}, NRF_POWER_LINKS, .parameters = &start_up},
+    {"RADIO", &unmodelled_block, NRF_AT(1)},
+    {"UART0", &nrf_uart, NRF_BLOCK(2, HFCLK), .parameters = &uart},
+    {"SPI0_TWI0", &nrf_serial_box, NRF_BLOCK(3, HFCLK)},
+    {"SPI1_TWI1", &nrf_serial_box, NRF_BLOCK(4, HFCLK)},
+    {"GPIOTE", &nrf_gpiote, NRF_BLOCK(6, HFCLK)},
+    {"ADC", &nrf_adc, NRF_BLOCK(7, HFCLK)},
+    {"TIMER0", &nrf_timer, NRF_BLOCK(8, HFCLK), .parameters = &wide_timer},
+    {"TIMER1", &nrf_timer, NRF_BLOCK(9, HFCLK), .parameters = &narrow_timer},
+    {"TIMER2", &nrf_timer, NRF_BLOCK(10, HFCLK), .parameters = &narrow_timer},
+    {"RTC0", &nrf_rtc, NRF_BLOCK(11, LFCLK), .parameters = &small_rtc},
+    {"TEMP", &nrf_temp, NRF_BLOCK(12, HFCLK)},
+    {"RNG", &nrf_rng, NRF_BLOCK(13, HFCLK)},
+    {"ECB", &unmodelled_block, NRF_AT(14)},
+    {"CCM_AAR", &unmodelled_block, NRF_AT(15)},
+    {"WDT", &nrf_wdt, NRF_BLOCK(16, WDTCLK)},
+    {"RTC1", &nrf_rtc, NRF_BLOCK(17, LFCLK), .parameters = &large_rtc},
+    {"QDEC", &unmodelled_block, NRF_AT(18)},
+    {"LPCOMP", &unmodelled_block, NRF_AT(19)},
+    {"NVMC", &nrf_nvmc, NRF_AT(30), .variant = SERIES, .clocks = {HFCLK},
+     .links = {[NRF_LINK_CPU] = "CPU"}, .parameters = &flash},
+    {"GPIO", &nrf_gpio, 0x50000000, 0x1000, .variant = SERIES, NRF_GPIO_LINKS, .parameters = &port},
 };
 
 static const char *const pin_names[] = {NRF_PORT0_PIN_NAMES};

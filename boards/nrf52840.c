@@ -2,6 +2,8 @@
 #include "boards/nrf_chips.h"
 #include "sim/cpu/arm/cortex_m.h"
 
+#define SERIES NRF52
+
 static const struct cortex_m_config core = {
     .architecture = ARM_V7EM,
     .has_fpu = true,
@@ -14,76 +16,129 @@ static const struct cortex_m_config core = {
     .systick_calibration = 0xc0000000, /* no reference clock, and no calibration */
 };
 
+/* The identifiers and keys are arbitrary, and the same in every session. */
+/* clang-format off */
+static const uint32_t ficr[] = {
+    NRF_WORD(0x010) = 4 * KIB, 256,                                   /* CODEPAGESIZE, CODESIZE */
+    NRF_WORD(0x060) = 0x9b27e4d1, 0x36fa8c05,                         /* DEVICEID */
+    NRF_WORD(0x080) = 0x2d71b9e3, 0xa4085cf6, 0x7e93d21a, 0xc15f6847, /* ER */
+    NRF_WORD(0x090) = 0xf36c0a92, 0x58e1b74d, 0x0b9a35c8, 0x94d7fe60, /* IR */
+    NRF_WORD(0x0a0) = UINT32_MAX, 0x41e86bd7, 0xffffe95a,             /* a random DEVICEADDR */
+    NRF_WORD(0x100) = 0x52840, 0x41414430 /* AAD0 */, 0x2004 /* QI */, 256, 1024, /* INFO */
+    NRF_WORD(0x130) = 8, 3,                   /* the chip and its revision, for start-up code */
+    NRF_WORD(0x350) = 0xbb42319f, 0xbb42319f, 0xbb42319f,             /* PRODTEST */
+    NRF_WORD(0x404) = 0x326, 0x348, 0x3aa, 0x40e, 0x4bd, 0x5a3,       /* TEMP.A */
+    NRF_WORD(0x41c) = 0x3fef, 0x3fbe, 0x3fbe, 0x12, 0x124, 0x27c,     /* TEMP.B */
+    NRF_WORD(0x434) = 0xe2, 0x00, 0x19, 0x3c, 0x50,                   /* TEMP.T */
+    NRF_WORD(0x450) = 0x6c83d25f, 0x1ea7490b, 0xb5f0732e, 0x8d14c6a9, /* NFC */
+};
+
+/* The identifiers of the debug ROM table. */
+static const uint32_t rom_table[] = {
+    NRF_WORD(0xfd0) = 0x02,
+    NRF_WORD(0xfe0) = 0x08, 0x40, 0x3c, 0x00,
+    NRF_WORD(0xff0) = 0x0d, 0x10, 0x05, 0xb1,
+};
+/* clang-format on */
+
 static const struct memory_config memories[] = {
-    {"FLASH", MEMORY_FLASH, 0x00000000, 1 * MIB, .blank = 0xff, .no_dma = true},
-    {"RAM", MEMORY_RAM, 0x20000000, 256 * KIB, .has_alias = true, .alias = 0x00800000},
-    {"FICR", MEMORY_ROM, 0x10000000, 4 * KIB, .blank = 0xff, .no_dma = true},
-    {"UICR", MEMORY_FLASH, 0x10001000, 4 * KIB, .blank = 0xff, .no_dma = true},
+    {"FLASH", MEMORY_FLASH, NRF_FLASH_BASE, 1 * MIB, NRF_FLASH},
+    {"RAM", MEMORY_RAM, NRF_RAM_BASE, 256 * KIB, .has_alias = true, .alias = 0x00800000},
+    {"FICR", MEMORY_ROM, NRF_FICR_BASE, 4 * KIB, NRF_FACTORY(ficr)},
+    {"UICR", MEMORY_FLASH, NRF_UICR_BASE, 4 * KIB, NRF_FLASH},
+    {"ROMTABLE", MEMORY_ROM, 0xf0000000, 4 * KIB, NRF_FACTORY(rom_table)},
 };
 
 enum {
     HCLK64M = 1,
     PCLK16M,
     LFCLK,
+    WDTCLK,
 };
 
 static const struct clock_config clocks[] = {
     [HCLK64M] = {"HCLK64M", .hz = 64000000},
     [PCLK16M] = {"PCLK16M", .parent = HCLK64M, .divider = 4},
     [LFCLK] = {"LFCLK", .hz = 32768, .off = true},
+    [WDTCLK] = {"WDTCLK", .hz = 32768},
 };
 
+static const struct nrf_power_clock_config start_up = {
+    .hfxo_start_us = 104,
+    .lfrc_start_us = 600,
+    .lfxo_start_us = 250000,
+};
+static const struct nrf_nvmc_config flash = {
+    .page_bytes = 4 * KIB,
+    .write_us = 41,
+    .erase_page_us = 85000,
+    .erase_all_us = 169000,
+};
+static const struct nrf_gpio_config port0 = {.port = 0, .pins = 0xffffffff};
+static const struct nrf_gpio_config port1 = {.port = 1, .pins = 0x0000ffff};
+static const struct nrf_uart_config uart_and_uarte = {.has_uart = true, .has_uarte = true};
+static const struct nrf_uart_config uarte = {.has_uarte = true};
+static const struct nrf_timer_config small_timer = {.channels = 4, .bits = 32};
+static const struct nrf_timer_config large_timer = {.channels = 6, .bits = 32};
+static const struct nrf_rtc_config small_rtc = {.channels = 3};
+static const struct nrf_rtc_config large_rtc = {.channels = 4};
+
 static const struct device_config devices[] = {
-    CORTEX_M_DEVICES(&core, NULL),
+    CORTEX_M_DEVICES(&core, "POWER_CLOCK"),
     CORTEX_M_SYSTICK(&core, HCLK64M, NO_CLOCK),
     CORTEX_M_DEBUG_DEVICES(HCLK64M),
-    {"CLOCK", &unmodelled_block, NRF_PERIPHERAL(0)},
-    {"RADIO", &unmodelled_block, NRF_PERIPHERAL(1)},
-    {"UARTE0", &unmodelled_block, NRF_PERIPHERAL(2)},
-    {"TWI0", &unmodelled_block, NRF_PERIPHERAL(3)},
-    {"TWI1", &unmodelled_block, NRF_PERIPHERAL(4)},
-    {"NFCT", &unmodelled_block, NRF_PERIPHERAL(5)},
-    {"GPIOTE", &unmodelled_block, NRF_PERIPHERAL(6)},
-    {"SAADC", &unmodelled_block, NRF_PERIPHERAL(7)},
-    {"TIMER0", &unmodelled_block, NRF_PERIPHERAL(8)},
-    {"TIMER1", &unmodelled_block, NRF_PERIPHERAL(9)},
-    {"TIMER2", &unmodelled_block, NRF_PERIPHERAL(10)},
-    {"RTC0", &unmodelled_block, NRF_PERIPHERAL(11)},
-    {"TEMP", &unmodelled_block, NRF_PERIPHERAL(12)},
-    {"RNG", &unmodelled_block, NRF_PERIPHERAL(13)},
-    {"ECB", &unmodelled_block, NRF_PERIPHERAL(14)},
-    {"CCM", &unmodelled_block, NRF_PERIPHERAL(15)},
-    {"WDT", &unmodelled_block, NRF_PERIPHERAL(16)},
-    {"RTC1", &unmodelled_block, NRF_PERIPHERAL(17)},
-    {"QDEC", &unmodelled_block, NRF_PERIPHERAL(18)},
-    {"COMP", &unmodelled_block, NRF_PERIPHERAL(19)},
-    {"EGU0", &unmodelled_block, NRF_PERIPHERAL(20)},
-    {"EGU1", &unmodelled_block, NRF_PERIPHERAL(21)},
-    {"EGU2", &unmodelled_block, NRF_PERIPHERAL(22)},
-    {"EGU3", &unmodelled_block, NRF_PERIPHERAL(23)},
-    {"EGU4", &unmodelled_block, NRF_PERIPHERAL(24)},
-    {"EGU5", &unmodelled_block, NRF_PERIPHERAL(25)},
-    {"TIMER3", &unmodelled_block, NRF_PERIPHERAL(26)},
-    {"TIMER4", &unmodelled_block, NRF_PERIPHERAL(27)},
-    {"PWM0", &unmodelled_block, NRF_PERIPHERAL(28)},
-    {"PDM", &unmodelled_block, NRF_PERIPHERAL(29)},
-    {"NVMC", &unmodelled_block, NRF_PERIPHERAL(30)},
-    {"PPI", &unmodelled_block, NRF_PERIPHERAL(31)},
-    {"MWU", &unmodelled_block, NRF_PERIPHERAL(32)},
-    {"PWM1", &unmodelled_block, NRF_PERIPHERAL(33)},
-    {"PWM2", &unmodelled_block, NRF_PERIPHERAL(34)},
-    {"SPI2", &unmodelled_block, NRF_PERIPHERAL(35)},
-    {"RTC2", &unmodelled_block, NRF_PERIPHERAL(36)},
-    {"I2S", &unmodelled_block, NRF_PERIPHERAL(37)},
-    {"FPU", &unmodelled_block, NRF_PERIPHERAL(38)},
-    {"USBD", &unmodelled_block, NRF_PERIPHERAL(39)},
-    {"UARTE1", &unmodelled_block, NRF_PERIPHERAL(40)},
-    {"QSPI", &unmodelled_block, NRF_PERIPHERAL(41)},
-    {"PWM3", &unmodelled_block, NRF_PERIPHERAL(45)},
-    {"SPIM3", &unmodelled_block, NRF_PERIPHERAL(47)},
-    {"GPIO", &unmodelled_block, 0x50000000, 0x1000, .parameters = NULL},
+    {"PPI", &nrf_ppi, NRF_AT(31), .variant = SERIES, .clocks = {PCLK16M}},
+    {"POWER_CLOCK", &nrf_power_clock, NRF_AT(0), .variant = SERIES,
+     .clocks = {LFCLK, HCLK64M, WDTCLK}, NRF_POWER_LINKS, .parameters = &start_up},
+    {"RADIO", &unmodelled_block, NRF_AT(1)},
+    {"UARTE0", &nrf_uart, NRF_BLOCK(2, PCLK16M), .parameters = &uart_and_uarte},
+    {"SPI0_TWI0", &nrf_serial_box, NRF_BLOCK(3, PCLK16M)},
+    {"SPI1_TWI1", &nrf_serial_box, NRF_BLOCK(4, PCLK16M)},
+    {"NFCT", &unmodelled_block, NRF_AT(5)},
+    {"GPIOTE", &nrf_gpiote, NRF_BLOCK(6, PCLK16M)},
+    {"SAADC", &unmodelled_block, NRF_AT(7)},
+    {"TIMER0", &nrf_timer, NRF_BLOCK(8, PCLK16M), .parameters = &small_timer},
+    {"TIMER1", &nrf_timer, NRF_BLOCK(9, PCLK16M), .parameters = &small_timer},
+    {"TIMER2", &nrf_timer, NRF_BLOCK(10, PCLK16M), .parameters = &small_timer},
+    {"RTC0", &nrf_rtc, NRF_BLOCK(11, LFCLK), .parameters = &small_rtc},
+    {"TEMP", &nrf_temp, NRF_BLOCK(12, PCLK16M)},
+    {"RNG", &nrf_rng, NRF_BLOCK(13, PCLK16M)},
+    {"ECB", &unmodelled_block, NRF_AT(14)},
+    {"CCM_AAR", &unmodelled_block, NRF_AT(15)},
+    {"WDT", &nrf_wdt, NRF_BLOCK(16, WDTCLK)},
+    {"RTC1", &nrf_rtc, NRF_BLOCK(17, LFCLK), .parameters = &large_rtc},
+    {"QDEC", &unmodelled_block, NRF_AT(18)},
+    {"COMP_LPCOMP", &unmodelled_block, NRF_AT(19)},
+    {"EGU0", &nrf_egu, NRF_BLOCK(20, PCLK16M)},
+    {"EGU1", &nrf_egu, NRF_BLOCK(21, PCLK16M)},
+    {"EGU2", &nrf_egu, NRF_BLOCK(22, PCLK16M)},
+    {"EGU3", &nrf_egu, NRF_BLOCK(23, PCLK16M)},
+    {"EGU4", &nrf_egu, NRF_BLOCK(24, PCLK16M)},
+    {"EGU5", &nrf_egu, NRF_BLOCK(25, PCLK16M)},
+    {"TIMER3", &nrf_timer, NRF_BLOCK(26, PCLK16M), .parameters = &large_timer},
+    {"TIMER4", &nrf_timer, NRF_BLOCK(27, PCLK16M), .parameters = &large_timer},
+    {"PWM0", &unmodelled_block, NRF_AT(28)},
+    {"PDM", &unmodelled_block, NRF_AT(29)},
+    {"NVMC", &nrf_nvmc, NRF_AT(30), .variant = SERIES, .clocks = {HCLK64M},
+     .links = {[NRF_LINK_CPU] = "CPU"}, .parameters = &flash},
+    {"MWU", &unmodelled_block, NRF_AT(32)},
+    {"PWM1", &unmodelled_block, NRF_AT(33)},
+    {"PWM2", &unmodelled_block, NRF_AT(34)},
+    {"SPI2", &unmodelled_block, NRF_AT(35)},
+    {"RTC2", &nrf_rtc, NRF_BLOCK(36, LFCLK), .parameters = &large_rtc},
+    {"I2S", &unmodelled_block, NRF_AT(37)},
+    {"FPU", &unmodelled_block, NRF_AT(38)},
+    {"USBD", &unmodelled_block, NRF_AT(39)},
+    {"UARTE1", &nrf_uart, NRF_BLOCK(40, PCLK16M), .parameters = &uarte},
+    {"QSPI", &unmodelled_block, NRF_AT(41)},
+    {"PWM3", &unmodelled_block, NRF_AT(45)},
+    {"SPIM3", &unmodelled_block, NRF_AT(47)},
+    /* The ports' registers begin at offset 0x504, so their ranges overlap; P0's is the smaller. */
+    {"P0", &nrf_gpio, 0x50000000, 0x800, .variant = SERIES, NRF_GPIO_LINKS, .parameters = &port0},
+    {"P1", &nrf_gpio, 0x50000300, 0xd00, .variant = SERIES, NRF_GPIO_LINKS, .parameters = &port1},
     {"CRYPTOCELL", &unmodelled_block, 0x5002a000, 0x2000, .irqs = {IRQ(42)}},
-    {"ROMTABLE", &unmodelled_block, 0xf0000000, 0x1000, .parameters = NULL},
+    /* The window onto the external flash. */
+    {"QSPI_XIP", &unmodelled_block, 0x12000000, 128 * MIB, .parameters = NULL},
 };
 
 /* clang-format off */

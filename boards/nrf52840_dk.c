@@ -2,15 +2,24 @@
 #include "boards/boards.h"
 #include "boards/nrf_chips.h"
 
-/* The LEDs light when their pin is low. The buttons connect theirs to ground, and have no
- * resistor: firmware must turn on the pad's pull-up. */
 static const struct board_pin pins[] = {
-    {"LED1", NRF_PIN(0, 13), PULL_NONE},    {"LED2", NRF_PIN(0, 14), PULL_NONE},
-    {"LED3", NRF_PIN(0, 15), PULL_NONE},    {"LED4", NRF_PIN(0, 16), PULL_NONE},
-    {"BUTTON1", NRF_PIN(0, 11), PULL_NONE}, {"BUTTON2", NRF_PIN(0, 12), PULL_NONE},
-    {"BUTTON3", NRF_PIN(0, 24), PULL_NONE}, {"BUTTON4", NRF_PIN(0, 25), PULL_NONE},
-    {"UART_RTS", NRF_PIN(0, 5), PULL_NONE}, {"UART_TX", NRF_PIN(0, 6), PULL_NONE},
-    {"UART_CTS", NRF_PIN(0, 7), PULL_DOWN}, {"UART_RX", NRF_PIN(0, 8), PULL_UP},
+    /* An LED lights when its pin is low. */
+    {"LED1", .pin = NRF_PIN(0, 13)},
+    {"LED2", .pin = NRF_PIN(0, 14)},
+    {"LED3", .pin = NRF_PIN(0, 15)},
+    {"LED4", .pin = NRF_PIN(0, 16)},
+    /* A button connects its pin to ground. It has no resistor, and needs the pad's pull-up. */
+    {"BUTTON1", .pin = NRF_PIN(0, 11)},
+    {"BUTTON2", .pin = NRF_PIN(0, 12)},
+    {"BUTTON3", .pin = NRF_PIN(0, 24)},
+    {"BUTTON4", .pin = NRF_PIN(0, 25)},
+    /* The interface chip keeps its line idle, and is always ready. */
+    {"UART_RTS", .pin = NRF_PIN(0, 5)},
+    {"UART_TX", .pin = NRF_PIN(0, 6)},
+    {"UART_CTS", .pin = NRF_PIN(0, 7), .resistor = PULL_DOWN},
+    {"UART_RX", .pin = NRF_PIN(0, 8), .resistor = PULL_UP},
+    {NRF_LFXO_LABEL, .pin = NRF_PIN(0, 0)},
+    {"XL2", .pin = NRF_PIN(0, 1)},
 };
 
 const struct board board_nrf52840_dk = {

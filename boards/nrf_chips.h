@@ -1,7 +1,7 @@
 /* Nordic's chips, and the shorthand that their tables share. */
 #pragma once
 
-#include "sim/core/board.h"
+#include "sim/devices/nordic/nordic.h"
 
 extern const struct chip chip_nrf51822;
 extern const struct chip chip_nrf52840;
@@ -10,7 +10,20 @@ extern const struct chip chip_nrf52840;
 #define NRF_PIN(port, index) ((port)*32 + (index))
 
 /* A peripheral's id gives both its address and its interrupt. */
-#define NRF_PERIPHERAL(id) .base = 0x40000000 + (id)*0x1000, .size = 0x1000, .irqs = {IRQ(id)}
+#define NRF_AT(id) .base = NRF_PERIPHERAL_BASE + (id)*0x1000, .size = 0x1000, .irqs = {IRQ(id)}
+
+/* A block with events, on one clock. The chip's file defines SERIES. */
+#define NRF_BLOCK(id, clock) NRF_AT(id), .variant = SERIES, .clocks = {clock}, .links = {"PPI"}
+
+#define NRF_GPIO_LINKS .links = {[NRF_LINK_GPIOTE] = "GPIOTE", [NRF_LINK_POWER] = "POWER_CLOCK"}
+#define NRF_POWER_LINKS .links = {[NRF_LINK_PPI] = "PPI", [NRF_LINK_WDT] = "WDT"}
+
+#define NRF_FLASH .blank = 0xff, .no_dma = true, .controller = "NVMC"
+#define NRF_FACTORY(words) \
+    .blank = 0xff, .no_dma = true, .contents = (words), .contents_size = sizeof(words)
+
+/* For the word at a byte offset, in an array of factory contents. */
+#define NRF_WORD(offset) [(offset) / sizeof(uint32_t)]
 
 /* clang-format off */
 #define NRF_PORT0_PIN_NAMES                                                 \

@@ -1,0 +1,47 @@
+#include "sim/devices/nordic/easy_dma.h"
+
+#include "sim/core/machine.h"
+#include "sim/devices/nordic/nordic.h"
+
+/* The RAM that holds `address`, or NULL. Its alias in the code region is for the CPU alone. */
+static struct memory *data_ram(const struct device *dev, uint32_t address, uint32_t *offset)
+{
+    struct memory *memory = memory_find(dev->machine, address, offset);
+    return memory != NULL && memory->config->kind == MEMORY_RAM && address >= NRF_RAM_BASE ? memory
+                                                                                           : NULL;
+}
+
+void nrf_dma_check(const struct device *dev, const char *pointer, uint32_t address, uint32_t size)
+{
+    uint32_t offset = 0;
+    const struct memory *ram = data_ram(dev, address, &offset);
+    if (size == 0 || (ram != NULL && size <= ram->config->size - offset)) {
+        return;
+    }
+    const struct memory *memory = memory_find(dev->machine, address, &offset);
+    bool in_flash = memory != NULL && memory->config->kind == MEMORY_FLASH;
+    device_finding(dev, FINDING_DMA_ADDRESS, SEVERITY_ERROR, pointer,
+                   "the %u bytes at 0x%08x are %s, and EasyDMA reaches only Data RAM: use a buffer "
+                   "in RAM",
+                   size, address, in_flash ? "in flash" : "not all in Data RAM");
+}
+
+uint8_t nrf_dma_read(const struct device *dev, uint32_t address)
+{
+    uint32_t offset = 0;
+    uint8_t byte = 0;
+    const struct memory *ram = data_ram(dev, address, &offset);
+    if (ram != NULL) {
+        memory_read(ram, offset, &byte, 1);
+    }
+    return byte;
+}
+
+void nrf_dma_write(const struct device *dev, uint32_t address, uint8_t byte)
+{
+    uint32_t offset = 0;
+    struct memory *ram = data_ram(dev, address, &offset);
+    if (ram != NULL) {
+        memory_write(ram, offset, &byte, 1);
+    }
+}

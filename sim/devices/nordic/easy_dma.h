@@ -1,0 +1,11 @@
+/* EasyDMA, with which a block moves its own data. It reaches Data RAM and nothing else. */
+#pragma once
+
+#include "sim/core/device.h"
+
+/* Raises `dma-address` against the register `pointer` unless the whole buffer is in reach. */
+void nrf_dma_check(const struct device *dev, const char *pointer, uint32_t address, uint32_t size);
+
+/* Out of reach, a byte reads as 0 and a write is lost. */
+uint8_t nrf_dma_read(const struct device *dev, uint32_t address);
+void nrf_dma_write(const struct device *dev, uint32_t address, uint8_t byte);

@@ -1,0 +1,25 @@
+/* EGU, the event generator unit: each task raises its event. */
+#include "sim/devices/nordic/peripheral.h"
+
+enum {
+    CHANNELS = 16
+};
+
+#define INTEN_FIELDS(FIELD) FIELD(INTEN, TRIGGERED, 0, CHANNELS)
+FIELDS(INTEN);
+
+#define STATE(REG, REGS, VAR, VARS)                    \
+    REGS(TASKS_TRIGGER, 0x000, CHANNELS, NRF_TASK)     \
+    REGS(EVENTS_TRIGGERED, 0x100, CHANNELS, NRF_EVENT) \
+    NRF_INTEN_REG(REG)                                 \
+    NRF_INTERRUPT_REGS(REG)
+DEVICE_STATE(state, STATE);
+
+static void task(struct device *dev, unsigned offset)
+{
+    nrf_raise(dev, 1U << (offset / sizeof(uint32_t)));
+}
+
+static const struct nrf_ops ops = {.task = task};
+
+DEVICE_MODEL(nrf_egu, state, STATE, .update = nrf_update_irq, .family_ops = &ops);

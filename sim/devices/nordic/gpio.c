@@ -1,0 +1,226 @@
+/* A GPIO port, with the sense mechanism that drives its DETECT signal. */
+#include "sim/devices/nordic/peripheral.h"
+
+enum {
+    PORT_PINS = 32,
+    OUT_OFFSET = 0x504,
+    DIR_OFFSET = 0x514,
+
+    PULL_FIELD_DOWN = 1,
+    PULL_FIELD_UP = 3,
+    DRIVE_D0S1 = 4, /* this and the next leave a 0 undriven */
+    DRIVE_S0D1 = 6, /* this and the next leave a 1 undriven */
+    SENSE_HIGH = 2,
+    SENSE_LOW = 3,
+};
+
+#define PIN_CNF_FIELDS(FIELD)   \
+    FIELD(PIN_CNF, DIR, 0, 1)   \
+    FIELD(PIN_CNF, INPUT, 1, 1) \
+    FIELD(PIN_CNF, PULL, 2, 2)  \
+    FIELD(PIN_CNF, DRIVE, 8, 3) \
+    FIELD(PIN_CNF, SENSE, 16, 2)
+FIELDS(PIN_CNF);
+
+static uint32_t peek_out(const struct device *dev, unsigned index);
+static uint32_t peek_in(const struct device *dev, unsigned index);
+static uint32_t peek_dir(const struct device *dev, unsigned index);
+static void out_written(struct device *dev, const struct reg_access *access);
+static void dir_written(struct device *dev, const struct reg_access *access);
+static void latch_written(struct device *dev, const struct reg_access *access);
+static void config_written(struct device *dev, const struct reg_access *access);
+
+/* Waking from System OFF leaves the port as it is, so `reset` decides what to clear. */
+#define KEPT .retained = true
+#define STATE(REG, REGS, VAR, VARS)                                                        \
+    REG(OUT, OUT_OFFSET, .written = out_written, KEPT)                                     \
+    REG(OUTSET, 0x508, .peek = peek_out, .written = out_written)                           \
+    REG(OUTCLR, 0x50c, .peek = peek_out, .written = out_written)                           \
+    REG(IN, 0x510, .peek = peek_in, .outside = true)                                       \
+    REG(DIR, DIR_OFFSET, .written = dir_written, KEPT)                                     \
+    REG(DIRSET, 0x518, .peek = peek_dir, .written = dir_written)                           \
+    REG(DIRCLR, 0x51c, .peek = peek_dir, .written = dir_written)                           \
+    REG(LATCH, 0x520, .w1c = UINT32_MAX, .written = latch_written, .outside = true, KEPT,  \
+        NRF52_ONLY)                                                                        \
+    REG(DETECTMODE, 0x524, .rw = 1, KEPT, NRF52_ONLY)                                      \
+    REGS(PIN_CNF, 0x700, PORT_PINS, .reset = PIN_CNF_INPUT, .rw = NRF_ALL_FIELDS(PIN_CNF), \
+         .written = config_written, KEPT, NAMED(PIN_CNF))                                  \
+    VAR(uint32_t, levels)                                                                  \
+    /* PIN_CNF's input settings, as a bit for each pin. */                                 \
+    VAR(uint32_t, connected)                                                               \
+    VAR(uint32_t, sense_high)                                                              \
+    VAR(uint32_t, sense_low)                                                               \
+    VAR(bool, detect, KEPT) /* as GPIOTE and POWER last heard it */
+DEVICE_STATE(state, STATE);
+
+static uint32_t with_bits(uint32_t value, uint32_t bits, bool set)
+{
+    return set ? value | bits : value & ~bits;
+}
+
+static unsigned first_pin(const struct device *dev)
+{
+    const struct nrf_gpio_config *config = dev->config->parameters;
+    return config->port * PORT_PINS;
+}
+
+static enum pin_drive drive_of(uint32_t pin_cnf, bool out)
+{
+    uint32_t drive = field_get(pin_cnf, PIN_CNF_DRIVE) & ~1U;
+    if ((pin_cnf & PIN_CNF_DIR) == 0 || drive == (out ? DRIVE_S0D1 : DRIVE_D0S1)) {
+        return DRIVE_NONE;
+    }
+    return out ? DRIVE_HIGH : DRIVE_LOW;
+}
+
+static enum pin_pull pull_of(uint32_t pin_cnf)
+{
+    switch (field_get(pin_cnf, PIN_CNF_PULL)) {
+    case PULL_FIELD_DOWN:
+        return PULL_DOWN;
+    case PULL_FIELD_UP:
+        return PULL_UP;
+    default:
+        return PULL_NONE;
+    }
+}
+
+static void drive_pads(struct device *dev, uint32_t pins)
+{
+    const struct nrf_gpio_config *config = dev->config->parameters;
+    const struct state *s = dev->state;
+    for (uint32_t left = pins & config->pins; left != 0; left &= left - 1) {
+        unsigned index = (unsigned)__builtin_ctz(left);
+        uint32_t pin_cnf = s->PIN_CNF[index];
+        pin_set_pad(dev->machine, first_pin(dev) + index, drive_of(pin_cnf, s->OUT >> index & 1),
+                    pull_of(pin_cnf), PIN_FUNCTION_GPIO);
+    }
+}
+
+/* The pad comes first, so that a pull and a sense that are set together do not trigger. */
+static void configure(struct device *dev, unsigned index)
+{
+    struct state *s = dev->state;
+    uint32_t bit = 1U << index;
+    uint32_t pin_cnf = s->PIN_CNF[index];
+    uint32_t sense = field_get(pin_cnf, PIN_CNF_SENSE);
+    drive_pads(dev, bit);
+    s->DIR = with_bits(s->DIR, bit, (pin_cnf & PIN_CNF_DIR) != 0);
+    s->connected = with_bits(s->connected, bit, (pin_cnf & PIN_CNF_INPUT) == 0);
+    s->sense_high = with_bits(s->sense_high, bit, sense == SENSE_HIGH);
+    s->sense_low = with_bits(s->sense_low, bit, sense == SENSE_LOW);
+}
+
+static void config_written(struct device *dev, const struct reg_access *access)
+{
+    configure(dev, access->index);
+}
+
+/* The new value of OUT or DIR, whose SET and CLR registers follow it. */
+static uint32_t after_write(uint32_t value, uint32_t offset, const struct reg_access *access)
+{
+    if (access->reg->offset == offset) {
+        return (value & ~access->lanes) | access->value;
+    }
+    return with_bits(value, access->value, access->reg->offset == offset + sizeof(uint32_t));
+}
+
+static void out_written(struct device *dev, const struct reg_access *access)
+{
+    struct state *s = dev->state;
+    uint32_t changed = s->OUT ^ after_write(s->OUT, OUT_OFFSET, access);
+    s->OUT ^= changed;
+    drive_pads(dev, changed);
+}
+
+static void dir_written(struct device *dev, const struct reg_access *access)
+{
+    struct state *s = dev->state;
+    uint32_t changed = s->DIR ^ after_write(s->DIR, DIR_OFFSET, access);
+    s->DIR ^= changed;
+    for (uint32_t left = changed; left != 0; left &= left - 1) {
+        s->PIN_CNF[__builtin_ctz(left)] ^= PIN_CNF_DIR;
+    }
+    drive_pads(dev, changed);
+}
+
+static uint32_t peek_out(const struct device *dev, unsigned index)
+{
+    (void)index;
+    const struct state *s = dev->state;
+    return s->OUT;
+}
+
+static uint32_t peek_dir(const struct device *dev, unsigned index)
+{
+    (void)index;
+    const struct state *s = dev->state;
+    return s->DIR;
+}
+
+static uint32_t peek_in(const struct device *dev, unsigned index)
+{
+    (void)index;
+    const struct state *s = dev->state;
+    return s->levels & s->connected;
+}
+
+static void set_detect(struct device *dev, bool detect)
+{
+    const struct nrf_gpio_config *config = dev->config->parameters;
+    struct state *s = dev->state;
+    if (detect != s->detect) {
+        s->detect = detect;
+        device_send(dev->links[NRF_LINK_GPIOTE], NRF_INPUT_DETECT + config->port, detect);
+        device_send(dev->links[NRF_LINK_POWER], NRF_INPUT_DETECT + config->port, detect);
+    }
+}
+
+/* A latched DETECT rises again if any bit is left after a clearing. */
+static void latch_written(struct device *dev, const struct reg_access *access)
+{
+    const struct state *s = dev->state;
+    if (s->DETECTMODE != 0 && access->value != 0) {
+        set_detect(dev, false);
+    }
+}
+
+static bool pin_changed(struct device *dev, unsigned pin, bool level)
+{
+    struct state *s = dev->state;
+    unsigned index = pin - first_pin(dev);
+    if (index >= PORT_PINS) {
+        return false;
+    }
+    s->levels = with_bits(s->levels, 1U << index, level);
+    return ((s->sense_high | s->sense_low) >> index & 1) != 0;
+}
+
+static void update(struct device *dev)
+{
+    struct state *s = dev->state;
+    uint32_t sensed = ((s->levels & s->sense_high) | (~s->levels & s->sense_low)) & s->connected;
+    s->LATCH |= sensed;
+    set_detect(dev, (s->DETECTMODE != 0 ? s->LATCH : sensed) != 0);
+}
+
+static void reset(struct device *dev, enum reset_cause cause)
+{
+    const struct nrf_gpio_config *config = dev->config->parameters;
+    struct state *s = dev->state;
+    if (cause != RESET_WAKEUP) {
+        *s = (struct state){.detect = s->detect};
+    }
+    for (unsigned index = 0; index < PORT_PINS; index++) {
+        if (cause != RESET_WAKEUP) {
+            s->PIN_CNF[index] = PIN_CNF_INPUT;
+        }
+        if ((config->pins >> index & 1) != 0 && pin_level(dev->machine, first_pin(dev) + index)) {
+            s->levels |= 1U << index;
+        }
+        configure(dev, index);
+    }
+}
+
+DEVICE_MODEL(nrf_gpio, state, STATE, .reset = reset, .update = update, .pin_changed = pin_changed,
+             .not_modelled = "drive strength; the reset and NFC functions that UICR gives pins");

@@ -1,0 +1,234 @@
+/*
+ * RTC, the 24-bit real-time counter on LFCLK. The counter is computed from the clock when it is
+ * needed, and an event gets an alarm only if it would raise the interrupt or reach PPI. Unlike
+ * other blocks, it generates an event only while INTEN or EVTEN enables it, and only EVTEN lets
+ * it through to PPI.
+ */
+#include "sim/devices/nordic/peripheral.h"
+
+enum {
+    MAX_CHANNELS = 4,
+    COUNTER_MASK = 0xffffff,
+    NEAR_OVERFLOW = 0xfffff0,
+
+    TASK_START = 0x000,
+    TASK_STOP = 0x004,
+    TASK_CLEAR = 0x008,
+    TASK_TRIGOVRFLW = 0x00c,
+};
+
+#define INTEN_FIELDS(FIELD)       \
+    FIELD(INTEN, TICK, 0, 1)      \
+    FIELD(INTEN, OVRFLW, 1, 1)    \
+    FIELD(INTEN, COMPARE0, 16, 1) \
+    FIELD(INTEN, COMPARE1, 17, 1) \
+    FIELD(INTEN, COMPARE2, 18, 1) \
+    FIELD(INTEN, COMPARE3, 19, 1)
+FIELDS(INTEN);
+
+static uint32_t peek_tick(const struct device *dev, unsigned index);
+static uint32_t peek_overflow(const struct device *dev, unsigned index);
+static uint32_t peek_compare(const struct device *dev, unsigned channel);
+static uint32_t peek_evten(const struct device *dev, unsigned index);
+static uint32_t peek_counter(const struct device *dev, unsigned index);
+static uint32_t peek_cc(const struct device *dev, unsigned channel);
+static void evtenset_written(struct device *dev, const struct reg_access *access);
+static void evtenclr_written(struct device *dev, const struct reg_access *access);
+static void prescaler_written(struct device *dev, const struct reg_access *access);
+
+#define STATE(REG, REGS, VAR, VARS)                                                     \
+    REG(TASKS_START, TASK_START, NRF_TASK)                                              \
+    REG(TASKS_STOP, TASK_STOP, NRF_TASK)                                                \
+    REG(TASKS_CLEAR, TASK_CLEAR, NRF_TASK)                                              \
+    REG(TASKS_TRIGOVRFLW, TASK_TRIGOVRFLW, NRF_TASK)                                    \
+    REG(EVENTS_TICK, 0x100, NRF_EVENT, .peek = peek_tick)                               \
+    REG(EVENTS_OVRFLW, 0x104, NRF_EVENT, .peek = peek_overflow)                         \
+    REGS(EVENTS_COMPARE, 0x140, MAX_CHANNELS, NRF_EVENT, .peek = peek_compare)          \
+    NRF_INTERRUPT_REGS(REG)                                                             \
+    REG(EVTEN, 0x340, .rw = NRF_ALL_FIELDS(INTEN), NAMED(INTEN))                        \
+    REG(EVTENSET, 0x344, .peek = peek_evten, .written = evtenset_written, NAMED(INTEN)) \
+    REG(EVTENCLR, 0x348, .peek = peek_evten, .written = evtenclr_written, NAMED(INTEN)) \
+    REG(COUNTER, 0x504, .peek = peek_counter) /* stored as it was at `count_tick` */    \
+    REG(PRESCALER, 0x508, .rw = 0xfff, .written = prescaler_written)                    \
+    REGS(CC, 0x540, MAX_CHANNELS, .rw = COUNTER_MASK, .peek = peek_cc)                  \
+    NRF_POWER_REG(REG)                                                                  \
+    VAR(bool, started)                                                                  \
+    VAR(uint64_t, count_tick)
+DEVICE_STATE(state, STATE);
+
+static unsigned channel_of(uint32_t event)
+{
+    return (unsigned)(__builtin_ctz(event) - __builtin_ctz(INTEN_COMPARE0));
+}
+
+static uint32_t *flag_of(struct state *s, uint32_t event)
+{
+    if (event == INTEN_TICK) {
+        return &s->EVENTS_TICK;
+    }
+    return event == INTEN_OVRFLW ? &s->EVENTS_OVRFLW : &s->EVENTS_COMPARE[channel_of(event)];
+}
+
+static uint64_t period(const struct state *s)
+{
+    return (uint64_t)s->PRESCALER + 1;
+}
+
+/* The events that are being generated. */
+static uint32_t live_events(const struct device *dev)
+{
+    const struct nrf_rtc_config *config = dev->config->parameters;
+    const struct state *s = dev->state;
+    uint32_t present = INTEN_TICK | INTEN_OVRFLW | ((1U << config->channels) - 1) * INTEN_COMPARE0;
+    return s->started ? (s->INTENSET | s->EVTEN) & present : 0;
+}
+
+/* The tick at which a live event next happens. */
+static uint64_t event_tick(const struct state *s, uint32_t event)
+{
+    uint64_t increments = 1;
+    if (event != INTEN_TICK) {
+        uint32_t target = event == INTEN_OVRFLW ? 0 : s->CC[channel_of(event)];
+        increments += (target - s->COUNTER - 1) & COUNTER_MASK;
+    }
+    return s->count_tick + increments * period(s);
+}
+
+static void settle(struct device *dev)
+{
+    struct state *s = dev->state;
+    if (!s->started) {
+        return;
+    }
+    uint64_t now = nrf_ticks(dev);
+    for (uint32_t left = live_events(dev); left != 0; left &= left - 1) {
+        uint32_t event = left & -left;
+        if (event_tick(s, event) > now) {
+            continue;
+        }
+        if ((s->EVTEN & event) != 0) {
+            nrf_raise(dev, event);
+        } else {
+            *flag_of(s, event) = 1;
+        }
+    }
+    uint64_t increments = (now - s->count_tick) / period(s);
+    s->COUNTER = (uint32_t)(s->COUNTER + increments) & COUNTER_MASK;
+    s->count_tick += increments * period(s);
+}
+
+/* Whether the event must next be raised on time. */
+static bool is_awaited(const struct device *dev, uint32_t event)
+{
+    struct state *s = dev->state;
+    return ((s->INTENSET & event) != 0 && *flag_of(s, event) == 0) ||
+           ((s->EVTEN & event) != 0 && nrf_event_is_routed(dev, event));
+}
+
+static uint32_t peek_event(const struct device *dev, uint32_t event)
+{
+    uint32_t flag = *flag_of(dev->state, event);
+    if (flag != 0 || (live_events(dev) & event) == 0 || is_awaited(dev, event)) {
+        return flag;
+    }
+    return nrf_tick_has_come(dev, event_tick(dev->state, event));
+}
+
+static uint32_t peek_tick(const struct device *dev, unsigned index)
+{
+    (void)index;
+    return peek_event(dev, INTEN_TICK);
+}
+
+static uint32_t peek_overflow(const struct device *dev, unsigned index)
+{
+    (void)index;
+    return peek_event(dev, INTEN_OVRFLW);
+}
+
+static uint32_t peek_compare(const struct device *dev, unsigned channel)
+{
+    return peek_event(dev, INTEN_COMPARE0 << channel);
+}
+
+static uint32_t peek_counter(const struct device *dev, unsigned index)
+{
+    (void)index;
+    const struct state *s = dev->state;
+    uint64_t increments = s->started ? (nrf_ticks(dev) - s->count_tick) / period(s) : 0;
+    return (uint32_t)(s->COUNTER + increments) & COUNTER_MASK;
+}
+
+static uint32_t peek_cc(const struct device *dev, unsigned channel)
+{
+    const struct nrf_rtc_config *config = dev->config->parameters;
+    const struct state *s = dev->state;
+    return channel < config->channels ? s->CC[channel] : 0;
+}
+
+static uint32_t peek_evten(const struct device *dev, unsigned index)
+{
+    (void)index;
+    const struct state *s = dev->state;
+    return s->EVTEN;
+}
+
+static void evtenset_written(struct device *dev, const struct reg_access *access)
+{
+    struct state *s = dev->state;
+    s->EVTEN |= access->value & NRF_ALL_FIELDS(INTEN);
+}
+
+static void evtenclr_written(struct device *dev, const struct reg_access *access)
+{
+    struct state *s = dev->state;
+    s->EVTEN &= ~access->value;
+}
+
+/* The prescaler is read-only while the counter runs. */
+static void prescaler_written(struct device *dev, const struct reg_access *access)
+{
+    struct state *s = dev->state;
+    if (s->started) {
+        s->PRESCALER = access->old;
+    }
+}
+
+static void task(struct device *dev, unsigned offset)
+{
+    struct state *s = dev->state;
+    if (offset == TASK_STOP) {
+        s->started = false;
+        return;
+    }
+    if (offset == TASK_START) {
+        if (s->started) {
+            return;
+        }
+        s->started = true;
+    } else {
+        s->COUNTER = offset == TASK_TRIGOVRFLW ? NEAR_OVERFLOW : 0;
+    }
+    /* Each of these three tasks restarts the prescaler. */
+    s->count_tick = nrf_ticks(dev);
+}
+
+static void update(struct device *dev)
+{
+    uint64_t tick = NEVER;
+    for (uint32_t left = live_events(dev); left != 0; left &= left - 1) {
+        uint32_t event = left & -left;
+        if (is_awaited(dev, event)) {
+            tick = min_u64(tick, event_tick(dev->state, event));
+        }
+    }
+    nrf_alarm_at_tick(dev, tick);
+    nrf_update_irq(dev);
+}
+
+static const struct nrf_ops ops = {.task = task};
+
+DEVICE_MODEL(
+    nrf_rtc, state, STATE, .settle = settle, .update = update, .alarm = settle, .family_ops = &ops,
+    .not_modelled = "the delay of up to 46 us before a task takes effect; a CC that is one "
+                    "ahead of the counter always matches");

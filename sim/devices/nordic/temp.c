@@ -1,0 +1,57 @@
+/* TEMP, the die's temperature sensor. */
+#include "sim/devices/nordic/peripheral.h"
+
+enum {
+    TASK_START = 0x000,
+    TASK_STOP = 0x004,
+
+    MEASUREMENT_TICKS = 36 * NRF_TICKS_PER_US,
+    DIE_QUARTER_DEGREES = 25 * 4,
+};
+
+#define INTEN_FIELDS(FIELD) FIELD(INTEN, DATARDY, 0, 1)
+FIELDS(INTEN);
+
+#define STATE(REG, REGS, VAR, VARS)                              \
+    REG(TASKS_START, TASK_START, NRF_TASK)                       \
+    REG(TASKS_STOP, TASK_STOP, NRF_TASK)                         \
+    REG(EVENTS_DATARDY, 0x100, NRF_EVENT)                        \
+    NRF_INTERRUPT_REGS(REG)                                      \
+    REG(TEMP, 0x508, .reset = 0)                                 \
+    /* The calibration, which start-up code copies from FICR. */ \
+    REGS(A, 0x520, 6, .rw = 0xfff, NRF52_ONLY)                   \
+    REGS(B, 0x540, 6, .rw = 0x3fff, NRF52_ONLY)                  \
+    REGS(T, 0x560, 5, .rw = 0xff, NRF52_ONLY)                    \
+    NRF_POWER_REG(REG)                                           \
+    VAR(bool, measuring)                                         \
+    VAR(uint64_t, done_tick)
+DEVICE_STATE(state, STATE);
+
+static void task(struct device *dev, unsigned offset)
+{
+    struct state *s = dev->state;
+    if (offset == TASK_START && !s->measuring) {
+        s->done_tick = nrf_ticks(dev) + MEASUREMENT_TICKS;
+    }
+    s->measuring = offset == TASK_START;
+}
+
+static void finish(struct device *dev)
+{
+    struct state *s = dev->state;
+    s->measuring = false;
+    s->TEMP = DIE_QUARTER_DEGREES;
+    nrf_raise(dev, INTEN_DATARDY);
+}
+
+static void update(struct device *dev)
+{
+    const struct state *s = dev->state;
+    nrf_alarm_at_tick(dev, s->measuring ? s->done_tick : NEVER);
+    nrf_update_irq(dev);
+}
+
+static const struct nrf_ops ops = {.task = task};
+
+DEVICE_MODEL(nrf_temp, state, STATE, .update = update, .alarm = finish, .family_ops = &ops,
+             .not_modelled = "the effect of calibration: the die is at 25 degrees Celsius");

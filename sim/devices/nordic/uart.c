@@ -1,0 +1,148 @@
+/* UART and UARTE: one block, which ENABLE makes the one or the other. This file has what the
+ * transmitter and the receiver share: the mode, the baud rate, the pins and the alarm. */
+#include "sim/devices/nordic/uart.h"
+
+#include "sim/core/machine.h"
+#include "sim/core/serial.h"
+
+enum uart_mode nrf_uart_mode(const struct device *dev)
+{
+    const struct nrf_uart_config *config = dev->config->parameters;
+    const struct uart *s = dev->state;
+    if (s->ENABLE == MODE_UART && config->has_uart) {
+        return MODE_UART;
+    }
+    return s->ENABLE == MODE_UARTE && config->has_uarte ? MODE_UARTE : MODE_DISABLED;
+}
+
+/* A bit lasts a whole number of ticks. This gives the actual rates that the manual lists: 115942
+ * for UART's Baud115200, and 115108 for UARTE's. */
+static uint64_t frame_ticks(const struct device *dev)
+{
+    const uint32_t rate_bits = 0xfffff000;
+    const struct uart *s = dev->state;
+    if ((s->BAUDRATE & rate_bits) == 0) {
+        return NEVER;
+    }
+    uint64_t bits = 10 + ((s->CONFIG & CONFIG_PARITY) != 0) + ((s->CONFIG & CONFIG_STOP) != 0);
+    return bits * ((UINT64_C(1) << 32) / (s->BAUDRATE & rate_bits));
+}
+
+uint64_t nrf_uart_tick_after(const struct device *dev, unsigned frames)
+{
+    uint64_t ticks = frame_ticks(dev);
+    return ticks == NEVER ? NEVER : nrf_ticks(dev) + frames * ticks;
+}
+
+/* Leaving a mode abandons whatever it was doing. */
+static void enable_written(struct device *dev, const struct reg_access *access)
+{
+    struct uart *s = dev->state;
+    if (s->ENABLE == access->old) {
+        return;
+    }
+    s->tx_started = false;
+    s->tx_stopping = false;
+    s->tx_waiting = false;
+    s->tx_sending = false;
+    s->tx_dma = false;
+    s->rx_dma = false;
+    s->rx_phase = RX_OFF;
+    s->fifo_count = 0;
+}
+
+static void task(struct device *dev, unsigned offset)
+{
+    enum uart_mode mode = nrf_uart_mode(dev);
+    if (mode == MODE_DISABLED) {
+        if (offset == TASK_STARTRX || offset == TASK_STARTTX) {
+            nrf_report_disabled(dev, offset == TASK_STARTRX ? "TASKS_STARTRX" : "TASKS_STARTTX");
+        }
+    } else if (offset == TASK_STARTRX) {
+        nrf_uart_start_rx(dev);
+    } else if (offset == TASK_STOPRX) {
+        nrf_uart_stop_rx(dev);
+    } else if (offset == TASK_STARTTX) {
+        nrf_uart_start_tx(dev);
+    } else if (offset == TASK_STOPTX) {
+        nrf_uart_stop_tx(dev);
+    } else if (offset == TASK_SUSPEND && mode == MODE_UART) {
+        nrf_uart_stop_tx(dev);
+        nrf_uart_stop_rx(dev);
+    } else if (offset == TASK_FLUSHRX && mode == MODE_UARTE) {
+        nrf_uart_flush_rx(dev);
+    }
+}
+
+static bool pin_changed(struct device *dev, unsigned pin, bool level)
+{
+    const struct uart *s = dev->state;
+    if (nrf_uart_mode(dev) == MODE_DISABLED || pin != nrf_selected_pin(dev, s->PSEL_CTS)) {
+        return false;
+    }
+    nrf_raise(dev, level ? INTEN_NCTS : INTEN_CTS);
+    return true;
+}
+
+static void ring(struct device *dev)
+{
+    const struct uart *s = dev->state;
+    if (s->tx_sending && nrf_tick_has_come(dev, s->tx_end_tick)) {
+        nrf_uart_frame_sent(dev);
+    }
+    if (s->rx_phase == RX_STOPPING && nrf_tick_has_come(dev, s->rx_timeout_tick)) {
+        nrf_uart_rx_timeout(dev);
+    }
+}
+
+static void drive_pins(struct device *dev)
+{
+    struct uart *s = dev->state;
+    bool enabled = nrf_uart_mode(dev) != MODE_DISABLED;
+    bool flow_control = enabled && (s->CONFIG & CONFIG_HWFC) != 0;
+    bool ready = s->rx_phase == RX_ON && nrf_uart_has_room(dev);
+    nrf_hold_pin(dev, &s->held_txd, enabled ? nrf_selected_pin(dev, s->PSEL_TXD) : NO_PIN,
+                 DRIVE_HIGH);
+    nrf_hold_pin(dev, &s->held_rts, flow_control ? nrf_selected_pin(dev, s->PSEL_RTS) : NO_PIN,
+                 ready ? DRIVE_LOW : DRIVE_HIGH);
+}
+
+/* Data moves here, outside the tasks, so that shortcuts between them cannot recurse. */
+static void update(struct device *dev)
+{
+    const struct uart *s = dev->state;
+    nrf_uart_drain(dev);
+    nrf_uart_send_next(dev);
+    nrf_alarm_at_tick(dev, min_u64(s->tx_sending ? s->tx_end_tick : NEVER,
+                                   s->rx_phase == RX_STOPPING ? s->rx_timeout_tick : NEVER));
+    nrf_update_irq(dev);
+    drive_pins(dev);
+}
+
+static bool listening(const struct device *dev)
+{
+    const struct uart *s = dev->state;
+    return s->rx_phase == RX_ON &&
+           (nrf_selected_pin(dev, s->PSEL_RXD) != NO_PIN || dev->machine->state->lenient);
+}
+
+static uint64_t frame_ps(const struct device *dev)
+{
+    uint64_t ticks = frame_ticks(dev);
+    return ticks == NEVER ? NEVER : clock_duration_ps(dev->machine, dev->config->clocks[0], ticks);
+}
+
+static const struct serial_ops serial = {listening, nrf_uart_has_room, frame_ps, nrf_uart_receive};
+
+static const struct nrf_shortcut shortcuts[] = {
+    {SHORTS_CTS_STARTRX, INTEN_CTS, TASK_STARTRX},
+    {SHORTS_NCTS_STOPRX, INTEN_NCTS, TASK_STOPRX},
+    {SHORTS_ENDRX_STARTRX, INTEN_ENDRX, TASK_STARTRX},
+    {SHORTS_ENDRX_STOPRX, INTEN_ENDRX, TASK_STOPRX},
+    {0},
+};
+static const struct nrf_ops ops = {task, shortcuts};
+
+DEVICE_MODEL(nrf_uart, uart, UART_STATE, .update = update, .alarm = ring,
+             .pin_changed = pin_changed, .serial = &serial, .family_ops = &ops,
+             .not_modelled = "the bits of a frame on the pins; parity, framing and break errors");
