@@ -84,7 +84,7 @@ static bool read_record(struct reader *r, struct record_header *header, uint8_t 
                         text->line);
     }
     text->at++;
-    unsigned sum = 0;
+    uint8_t sum = 0;
     /* The checksum lands after the data, where the next record overwrites it. */
     if (!text_read_bytes(text, (uint8_t *)header, sizeof(*header), &sum) ||
         !text_read_bytes(text, data, header->size + 1, &sum)) {
@@ -94,7 +94,7 @@ static bool read_record(struct reader *r, struct record_header *header, uint8_t 
         return sim_fail(r->error, "line %u: the record is longer than its length field says",
                         text->line);
     }
-    if ((uint8_t)sum != 0) {
+    if (sum != 0) {
         uint8_t checksum = data[header->size];
         return sim_fail(r->error, "line %u: bad checksum: it is %02X, but the record needs %02X",
                         text->line, checksum, (uint8_t)(checksum - sum));

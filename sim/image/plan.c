@@ -103,7 +103,7 @@ static bool append(struct plan *plan, const struct piece *piece, struct sim_erro
     if (plan->count == MAX_PIECES) {
         return sim_fail(error, "its contents are scattered over more than %d ranges", MAX_PIECES);
     }
-    if (plan->count == plan->capacity) {
+    if (!plan->pieces || plan->count == plan->capacity) {
         size_t capacity = plan->capacity ? 2 * plan->capacity : FIRST_CAPACITY;
         struct piece *pieces = realloc(plan->pieces, capacity * sizeof(*pieces));
         if (!pieces) {

@@ -1,6 +1,7 @@
 /* Reads the text of HEX files: encodings, line ends and digits. */
 #include "sim/image/text.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum {
@@ -11,7 +12,15 @@ enum {
     DIGIT_BITS = 4,
     /* Both flags of a pair of digits, once the first has been shifted into place. */
     IS_PAIR = IS_DIGIT << DIGIT_BITS | IS_DIGIT,
+    LOWER_CASE_BIT = 'a' - 'A',
+    BLOCK_BYTES = 8,
 };
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a pair's first digit is its low byte");
+typedef uint8_t block_characters __attribute__((vector_size(2 * BLOCK_BYTES)));
+typedef uint16_t block_pairs __attribute__((vector_size(2 * BLOCK_BYTES)));
+typedef uint64_t block_words __attribute__((vector_size(2 * BLOCK_BYTES)));
+typedef uint8_t block_bytes __attribute__((vector_size(BLOCK_BYTES)));
 
 static const char utf8_mark[] = {'\xef', '\xbb', '\xbf'};
 
@@ -98,23 +107,51 @@ size_t text_count_digits(const struct text *text)
     return at - text->at;
 }
 
-bool text_read_bytes(struct text *text, uint8_t *bytes, size_t size, unsigned *sum)
+/* Decodes BLOCK_BYTES pairs of digits at once, in whatever vector unit the host has. Marks the
+ * places of other characters in `wrong`, and adds each byte to a lane of `sums`. */
+static void decode_block(const uint8_t *at, uint8_t *bytes, block_characters *wrong,
+                         block_pairs *sums)
+{
+    block_characters characters;
+    memcpy(&characters, at, sizeof(characters));
+    block_characters number = characters - '0';
+    block_characters letter = (characters | LOWER_CASE_BIT) - 'a';
+    block_characters is_number = (block_characters)(number <= 9);
+    block_characters is_letter = (block_characters)(letter <= 'f' - 'a');
+    *wrong |= ~(is_number | is_letter);
+
+    block_pairs pairs = (block_pairs)((number & is_number) | ((letter + 10) & is_letter));
+    pairs = (pairs << DIGIT_BITS | pairs >> CHAR_BIT) & UINT8_MAX;
+    *sums += pairs;
+    block_bytes decoded = __builtin_convertvector(pairs, block_bytes);
+    memcpy(bytes, &decoded, sizeof(decoded));
+}
+
+/* Most of a session's creation from a HEX is spent here, so digits are judged only at the end. */
+bool text_read_bytes(struct text *text, uint8_t *bytes, size_t size, uint8_t *sum)
 {
     const uint8_t *at = text->at;
     if ((size_t)(text->end - at) < 2 * size) {
         return false;
     }
-    /* This loop is most of the time that a HEX takes to load, so it judges the digits afterwards.
-     */
-    unsigned flags = IS_PAIR;
-    unsigned total = 0;
-    for (size_t i = 0; i < size; i++) {
-        unsigned pair = digits[at[2 * i]] << DIGIT_BITS | digits[at[2 * i + 1]];
-        flags &= pair;
-        total += (uint8_t)pair;
-        bytes[i] = (uint8_t)pair;
+    block_characters wrong = {0};
+    block_pairs sums = {0};
+    size_t done = 0;
+    for (; size - done >= BLOCK_BYTES; done += BLOCK_BYTES) {
+        decode_block(at + 2 * done, bytes + done, &wrong, &sums);
     }
-    if (flags != IS_PAIR) {
+    unsigned total = 0;
+    for (unsigned lane = 0; lane < BLOCK_BYTES; lane++) {
+        total += sums[lane];
+    }
+    unsigned flags = IS_PAIR;
+    for (; done < size; done++) {
+        unsigned pair = digits[at[2 * done]] << DIGIT_BITS | digits[at[2 * done + 1]];
+        flags &= pair;
+        total += pair;
+        bytes[done] = (uint8_t)pair;
+    }
+    if (flags != IS_PAIR || (((block_words)wrong)[0] | ((block_words)wrong)[1]) != 0) {
         return false;
     }
     *sum += total;

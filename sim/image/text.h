@@ -26,4 +26,4 @@ size_t text_count_digits(const struct text *text);
 
 /* Decodes `size` pairs of digits of either case, and adds the bytes to `sum`. Fails, without moving
  * on, if there are not that many. */
-bool text_read_bytes(struct text *text, uint8_t *bytes, size_t size, unsigned *sum);
+bool text_read_bytes(struct text *text, uint8_t *bytes, size_t size, uint8_t *sum);
