@@ -17,8 +17,7 @@ function(mcufarm_schema target name)
 endfunction()
 
 mcufarm_schema(proto_schema mcufarm)
+mcufarm_schema(proto_worker worker proto_schema)
 mcufarm_library(proto_wire proto/wire proto_schema PkgConfig::JANSSON)
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/client/CMakeLists.txt")
-    add_subdirectory(client)
-endif()
+add_subdirectory(client)

@@ -1,0 +1,69 @@
+#include "broker/server/base.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "proto/wire/utf8.h"
+
+bool fail_with_arguments(struct failure *failure, const char *code, const char *format,
+                         va_list arguments)
+{
+    failure->code = code;
+    vsnprintf(failure->message, sizeof(failure->message), format, arguments);
+    utf8_mend(failure->message); /* it may quote a client, or end inside a character */
+    return false;
+}
+
+bool fail(struct failure *failure, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fail_with_arguments(failure, code, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool fail_with_errno(struct failure *failure, const char *action)
+{
+    switch (errno) {
+    case EAGAIN:
+    case EMFILE:
+    case ENFILE:
+    case ENOBUFS:
+    case ENOMEM:
+    case ENOSPC:
+    case ETOOMANYREFS:
+        return fail(failure, WIRE_ERROR_LIMIT,
+                    "the server could not %s: %s; close sessions, delete snapshots or images, or "
+                    "raise the server's resource limits",
+                    action, strerror(errno));
+    default:
+        return fail(failure, WIRE_ERROR_INTERNAL, "the server could not %s: %s", action,
+                    strerror(errno));
+    }
+}
+
+void log_line(const char *format, ...)
+{
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof(line), format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "mcufarm-broker: %s\n", line);
+}
+
+struct timeval duration_of_ms(unsigned duration_ms)
+{
+    return (struct timeval){duration_ms / 1000, (suseconds_t)(duration_ms % 1000) * 1000};
+}
+
+void release_event(struct event **event)
+{
+    if (*event != NULL) {
+        event_free(*event);
+        *event = NULL;
+    }
+}

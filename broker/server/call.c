@@ -1,0 +1,156 @@
+#include "broker/server/call.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "broker/server/broker.h"
+#include "broker/server/connection.h"
+#include "broker/server/limits.h"
+#include "broker/server/queue.h"
+#include "broker/server/session.h"
+#include "broker/server/verbs/verbs.h"
+
+/* The field `session` of the request's verb, whichever that is. */
+static const char *session_id_of(const Mcufarm__V1__Request *request)
+{
+    const ProtobufCFieldDescriptor *verb =
+        protobuf_c_message_descriptor_get_field(request->base.descriptor, request->verb_case);
+    const ProtobufCFieldDescriptor *id =
+        protobuf_c_message_descriptor_get_field_by_name(verb->descriptor, "session");
+    assert(id != NULL);
+    const char *body = *(const char *const *)((const char *)request + verb->offset);
+    return *(const char *const *)(body + id->offset);
+}
+
+static void dispatch(struct call *call)
+{
+    if (call->verb == NULL) {
+        call_refuse(call, WIRE_ERROR_UNKNOWN_VERB,
+                    "the request has no verb that this server knows; set one, or upgrade the "
+                    "server");
+        return;
+    }
+    if (call->request_bytes > REQUEST_MAX_BYTES && !call->verb->takes_large_request) {
+        call_refuse(call, WIRE_ERROR_LIMIT,
+                    "a request of %zu bytes is over the limit of %d; send the data in parts",
+                    call->request_bytes, REQUEST_MAX_BYTES);
+        return;
+    }
+    if (call->verb->order == ORDER_NO_SESSION) {
+        call->verb->handle(call);
+        return;
+    }
+    struct failure failure;
+    struct session *session = session_find(call->tenant, session_id_of(call->request), &failure);
+    if (session == NULL) {
+        call_fail(call, &failure);
+        return;
+    }
+    queue_add(session, call);
+}
+
+void call_start(struct connection *connection, Mcufarm__V1__Request *request, size_t size)
+{
+    struct call *call = malloc(sizeof(*call));
+    if (call == NULL) {
+        struct failure failure;
+        fail_with_errno(&failure, "take the request");
+        connection_send_error(connection, request->id, &failure);
+        wire_free(request);
+        return;
+    }
+    *call = (struct call){
+        .tenant = connection->tenant,
+        .verb = verb_find(request->verb_case),
+        .request = request,
+        .request_bytes = size,
+    };
+    LIST_INSERT_HEAD(&connection->broker->calls, call, broker_link);
+    connection_add_call(connection, call);
+    dispatch(call);
+}
+
+bool call_cancel(struct call *call)
+{
+    if (call->verb->cancel == NULL) {
+        return false;
+    }
+    call->verb->cancel(call);
+    return true;
+}
+
+static void end(struct call *call)
+{
+    LIST_REMOVE(call, broker_link);
+    if (call->connection != NULL) {
+        connection_remove_call(call->connection, call);
+    }
+    if (call->release != NULL) {
+        call->release(call->state);
+    }
+    queue_leave(call);
+    wire_free(call->request);
+    free(call);
+}
+
+static void send_response(struct call *call, Mcufarm__V1__Response *response)
+{
+    response->id = call->request->id;
+    if (call->connection != NULL) {
+        connection_send(call->connection, response);
+    }
+}
+
+void call_send_event(struct call *call, Mcufarm__V1__Event *event)
+{
+    Mcufarm__V1__Response response = MCUFARM__V1__RESPONSE__INIT;
+    response.body_case = MCUFARM__V1__RESPONSE__BODY_EVENT;
+    response.event = event;
+    send_response(call, &response);
+}
+
+void call_reply(struct call *call, const ProtobufCMessage *body)
+{
+    Mcufarm__V1__Response response = MCUFARM__V1__RESPONSE__INIT;
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(response.base.descriptor, call->verb->number);
+    assert(field->descriptor == body->descriptor);
+    response.body_case = (Mcufarm__V1__Response__BodyCase)field->id;
+    *(const ProtobufCMessage **)((char *)&response + field->offset) = body;
+    send_response(call, &response);
+    end(call);
+}
+
+void call_reply_done(struct call *call)
+{
+    Mcufarm__V1__Done done = MCUFARM__V1__DONE__INIT;
+    call_reply(call, &done.base);
+}
+
+void call_fail(struct call *call, const struct failure *failure)
+{
+    if (call->connection != NULL) {
+        connection_send_error(call->connection, call->request->id, failure);
+    }
+    end(call);
+}
+
+void call_refuse(struct call *call, const char *code, const char *format, ...)
+{
+    struct failure failure;
+    va_list arguments;
+    va_start(arguments, format);
+    fail_with_arguments(&failure, code, format, arguments);
+    va_end(arguments);
+    call_fail(call, &failure);
+}
+
+void call_fail_no_memory(struct call *call)
+{
+    struct failure failure;
+    errno = ENOMEM;
+    fail_with_errno(&failure, "serve the request");
+    call_fail(call, &failure);
+}

@@ -1,0 +1,62 @@
+/* A call is a request from its arrival to its reply. A verb is a descriptor and a function. */
+#pragma once
+
+#include "broker/server/base.h"
+#include "proto/mcufarm.pb-c.h"
+
+struct call;
+struct connection;
+
+/* How a verb about a session's machine behaves while that session has a run in progress. It never
+ * passes a waiting request of its own connection. */
+enum verb_order {
+    ORDER_NO_SESSION,      /* it is handled on arrival */
+    ORDER_BETWEEN_QUANTA,  /* it is served during any run */
+    ORDER_AFTER_OWN_RUN,   /* it waits for its own connection's run, but not for another's */
+    ORDER_REFUSED_IN_RUN,  /* it waits for its own connection's run; another's makes it "busy" */
+    ORDER_AFTER_EVERY_RUN, /* it waits for any run */
+};
+
+struct verb {
+    Mcufarm__V1__Request__VerbCase number;
+    /* Ends, at once or later, in call_reply or one of the ways to fail. Unless the order is
+     * ORDER_NO_SESSION, the request has a field `session`, and the call has that session's worker
+     * to itself. */
+    void (*handle)(struct call *call);
+    enum verb_order order;
+    void (*cancel)(struct call *call); /* NULL if it cannot be cancelled */
+    bool takes_large_request;
+};
+
+struct call {
+    LIST_ENTRY(call) broker_link;
+    TAILQ_ENTRY(call) connection_link;
+    TAILQ_ENTRY(call) queue_link;
+    struct connection *connection; /* NULL once the client has gone */
+    struct tenant *tenant;
+    struct session *session; /* while the call waits for it or uses it */
+    bool waiting;            /* for its turn with the session */
+    const struct verb *verb;
+    Mcufarm__V1__Request *request;
+    size_t request_bytes;
+
+    /* For the verb. `release` is called as the call ends, however it ends. */
+    void *state;
+    void (*release)(void *state);
+    void (*resume)(struct call *call); /* if set, it is called once the client has caught up */
+};
+
+/* Takes over the request. */
+void call_start(struct connection *connection, Mcufarm__V1__Request *request, size_t size);
+
+/* Returns whether the verb can be cancelled. The call may have ended on return. */
+bool call_cancel(struct call *call);
+
+void call_send_event(struct call *call, Mcufarm__V1__Event *event);
+
+/* These end the call. `body` is of the type that Response has for the verb. */
+void call_reply(struct call *call, const ProtobufCMessage *body);
+void call_reply_done(struct call *call);
+void call_fail(struct call *call, const struct failure *failure);
+void call_refuse(struct call *call, const char *code, const char *format, ...) PRINTF_LIKE(3);
+void call_fail_no_memory(struct call *call);

@@ -1,0 +1,105 @@
+#include "broker/server/image.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "broker/server/tenant.h"
+
+struct image *image_create(struct tenant *tenant, size_t size, struct failure *failure)
+{
+    struct image *image = calloc(1, sizeof(*image));
+    if (image == NULL) {
+        fail_with_errno(failure, "store the image");
+        return NULL;
+    }
+    if (!blob_create(&image->blob, tenant, size, failure)) {
+        free(image);
+        return NULL;
+    }
+    image->references = 1;
+    return image;
+}
+
+void image_release(struct image *image)
+{
+    if (--image->references == 0) {
+        blob_release(&image->blob);
+        free(image);
+    }
+}
+
+struct image *image_publish(struct tenant *tenant, struct image *image, struct failure *failure)
+{
+    struct image *same = registry_find(&tenant->images, image->record.id);
+    if (same != NULL) {
+        return same;
+    }
+    if (tenant->images.count == TENANT_MAX_IMAGES) {
+        fail(failure, WIRE_ERROR_LIMIT, "there are %d images, which is the limit; delete some",
+             TENANT_MAX_IMAGES);
+        return NULL;
+    }
+    if (!blob_seal(&image->blob)) {
+        fail_with_errno(failure, "seal the image");
+        return NULL;
+    }
+    if (!registry_add(&tenant->images, &image->record, failure)) {
+        return NULL;
+    }
+    image->references++;
+    return image;
+}
+
+struct image *image_find(struct tenant *tenant, const char *id, struct failure *failure)
+{
+    struct image *image = registry_find(&tenant->images, id);
+    if (image == NULL) {
+        fail(failure, WIRE_ERROR_NOT_FOUND,
+             "there is no image '%.100s'; upload the file with put_image, and use the id it gets",
+             id);
+    }
+    return image;
+}
+
+void image_delete(struct tenant *tenant, struct image *image)
+{
+    registry_remove(&tenant->images, &image->record);
+    image_release(image);
+}
+
+void image_set_assign(struct image_set *set, const struct image_set *from)
+{
+    for (unsigned i = 0; i < from->count; i++) {
+        from->list[i]->references++;
+    }
+    image_set_clear(set);
+    *set = *from;
+}
+
+void image_set_clear(struct image_set *set)
+{
+    for (unsigned i = 0; i < set->count; i++) {
+        image_release(set->list[i]);
+    }
+    set->count = 0;
+}
+
+bool image_set_equal(const struct image_set *a, const struct image_set *b)
+{
+    return a->count == b->count && memcmp(a->list, b->list, a->count * sizeof(void *)) == 0;
+}
+
+void image_set_add_fds(const struct image_set *set, struct wire_fds *fds)
+{
+    for (unsigned i = 0; i < set->count; i++) {
+        fds->list[fds->count++] = set->list[i]->blob.fd;
+    }
+}
+
+size_t image_set_ids(const struct image_set *set, char *ids[WIRE_SESSION_MAX_IMAGES])
+{
+    for (unsigned i = 0; i < set->count; i++) {
+        ids[i] = set->list[i]->record.id;
+    }
+    return set->count;
+}

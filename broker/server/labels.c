@@ -1,0 +1,93 @@
+#include "broker/server/labels.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/wire/utf8.h"
+
+struct label {
+    const char *key;
+    const char *value;
+};
+
+/* Each map has an entry type of its own, so they are read through their descriptors. */
+static const void *field_of(const ProtobufCMessage *message, const char *name, size_t *count)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
+    if (count != NULL) {
+        *count = *(const size_t *)((const char *)message + field->quantifier_offset);
+    }
+    return *(const void *const *)((const char *)message + field->offset);
+}
+
+/* As in any protobuf map, the last value of a key counts. */
+static char *add_label(struct labels *labels, struct label label, char *text)
+{
+    size_t i = 0;
+    while (i < labels->count && strcmp(labels->entries[i].key, label.key) != 0) {
+        i++;
+    }
+    labels->count += i == labels->count;
+    Mcufarm__V1__Session__LabelsEntry *entry = &labels->entries[i];
+    labels->list[i] = entry;
+    mcufarm__v1__session__labels_entry__init(entry);
+    entry->key = text;
+    entry->value = stpcpy(entry->key, label.key) + 1;
+    return stpcpy(entry->value, label.value) + 1;
+}
+
+bool labels_copy(const ProtobufCMessage *request, struct labels **labels, struct failure *failure)
+{
+    size_t count;
+    const ProtobufCMessage *const *entries = field_of(request, "labels", &count);
+    *labels = NULL;
+    if (count == 0) {
+        return true;
+    }
+    if (count > LABELS_MAX_COUNT) {
+        return fail(failure, WIRE_ERROR_LIMIT, "a session may have %d labels, not %zu",
+                    LABELS_MAX_COUNT, count);
+    }
+    struct label given[LABELS_MAX_COUNT];
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        given[i].key = field_of(entries[i], "key", NULL);
+        given[i].value = field_of(entries[i], "value", NULL);
+        if (given[i].key[0] == '\0' || !utf8_is_valid(given[i].key) ||
+            !utf8_is_valid(given[i].value)) {
+            return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                        "a label needs a key, and its key and value must be UTF-8");
+        }
+        bytes += strlen(given[i].key) + strlen(given[i].value);
+    }
+    if (bytes > LABELS_MAX_BYTES) {
+        return fail(failure, WIRE_ERROR_LIMIT, "a session's labels may take %d bytes, not %zu",
+                    LABELS_MAX_BYTES, bytes);
+    }
+    *labels = calloc(1, sizeof(**labels) + bytes + 2 * count);
+    if (*labels == NULL) {
+        return fail_with_errno(failure, "keep the labels");
+    }
+    (*labels)->references = 1;
+    char *text = (*labels)->text;
+    for (size_t i = 0; i < count; i++) {
+        text = add_label(*labels, given[i], text);
+    }
+    return true;
+}
+
+struct labels *labels_hold(struct labels *labels)
+{
+    if (labels != NULL) {
+        labels->references++;
+    }
+    return labels;
+}
+
+void labels_release(struct labels *labels)
+{
+    if (labels != NULL && --labels->references == 0) {
+        free(labels);
+    }
+}

@@ -1,0 +1,32 @@
+/* The broker's bounds. docs/protocol.md lists them for clients. */
+#pragma once
+
+#include "proto/wire/limits.h"
+
+enum {
+    CONNECTIONS_MAX = 1024,
+    /* At any of these three, a connection is not read from until it is below again. */
+    CONNECTION_MAX_CALLS = 128,
+    CONNECTION_MAX_REQUEST_BYTES = 8 * WIRE_MIB,
+    CONNECTION_MAX_OUTPUT_BYTES = WIRE_MIB,
+
+    REQUEST_MAX_BYTES = 2 * WIRE_MIB, /* of every verb but put_image */
+    REQUEST_SPARE_BYTES = WIRE_MIB,
+
+    TENANT_MAX_SESSIONS = 16384,
+    TENANT_MAX_IMAGES = 1024,
+    TENANT_MAX_SNAPSHOTS = 16384,
+    TENANT_MAX_STORED_MIB = 4096, /* images and snapshots together */
+
+    SESSION_MAX_WAITING_CALLS = 256,
+    SNAPSHOT_MAX_BYTES = 64 * WIRE_MIB,
+    IMAGE_NAME_MAX_BYTES = 255,
+    LABELS_MAX_COUNT = 16,
+    LABELS_MAX_BYTES = 2048, /* keys and values together */
+
+    /* Long enough for the exchange of messages around it to cost about a percent. */
+    QUANTUM_US = 5000,
+    /* A quantum that takes longer no longer counts as using a core. */
+    QUANTUM_LEASE_MS = 100,
+    WORKER_TIMEOUT_DEFAULT_MS = 10000,
+};

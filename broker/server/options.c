@@ -1,0 +1,149 @@
+#include "broker/server/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "broker/server/limits.h"
+
+#define UNIX_PREFIX "unix:"
+
+const char options_usage[] =
+    "Usage: mcufarm serve (--listen unix:PATH)... --data DIR [OPTION]...\n"
+    "       mcufarm-broker --fd N [OPTION]...\n"
+    "\n"
+    "Serves simulated microcontrollers until SIGTERM or SIGINT.\n"
+    "\n"
+    "  --listen unix:PATH      accept clients on this socket, which only its owner may use\n"
+    "  --data DIR              the server's folder; it is created, and locked while in use\n"
+    "  --fd N                  serve only this inherited socket, and end when it closes\n"
+    "  --cores N               how many runs proceed at once (default: the usable cores)\n"
+    "  --worker-timeout-ms N   end a worker that takes longer over one step (default: 10000)\n"
+    "  --help                  print this\n";
+
+static unsigned usable_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+}
+
+static bool parse_number(const char *name, const char *text, long least, unsigned *number,
+                         struct failure *failure)
+{
+    char *end;
+    errno = 0;
+    long value = strtol(text, &end, 10);
+    if (errno != 0 || end == text || *end != '\0' || value < least || value > INT_MAX) {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                    "%s takes a whole number of at least %ld, not '%s'", name, least, text);
+    }
+    *number = (unsigned)value;
+    return true;
+}
+
+static bool parse_listen(struct options *options, const char *url, struct failure *failure)
+{
+    size_t prefix = strlen(UNIX_PREFIX);
+    if (strncmp(url, UNIX_PREFIX, prefix) != 0 || url[prefix] == '\0') {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                    "cannot listen on '%s': this server listens on unix:PATH only", url);
+    }
+    if (options->socket_count == OPTIONS_MAX_SOCKETS) {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "--listen may be given %d times at most",
+                    OPTIONS_MAX_SOCKETS);
+    }
+    options->socket_paths[options->socket_count++] = url + prefix;
+    return true;
+}
+
+static bool parse_fd(struct options *options, const char *text, struct failure *failure)
+{
+    unsigned fd = 0;
+    if (!parse_number("--fd", text, 0, &fd, failure)) {
+        return false;
+    }
+    int type = 0;
+    socklen_t size = sizeof(type);
+    if (getsockopt((int)fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_STREAM) {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "descriptor %u is no stream socket", fd);
+    }
+    options->private_fd = (int)fd;
+    return true;
+}
+
+static bool parse_option(struct options *options, int letter, const char *word,
+                         struct failure *failure)
+{
+    switch (letter) {
+    case 'l':
+        return parse_listen(options, optarg, failure);
+    case 'd':
+        options->data_folder = optarg;
+        return true;
+    case 'f':
+        return parse_fd(options, optarg, failure);
+    case 'c':
+        return parse_number("--cores", optarg, 1, &options->cores, failure);
+    case 't':
+        return parse_number("--worker-timeout-ms", optarg, 1, &options->worker_timeout_ms, failure);
+    case 'h':
+        options->help = true;
+        return true;
+    case ':':
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "%s needs a value", word);
+    default:
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "unknown option '%s'", word);
+    }
+}
+
+static bool check_mode(const struct options *options, struct failure *failure)
+{
+    if (options->private_fd >= 0) {
+        return options->socket_count == 0 ||
+               fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "give --fd or --listen, not both");
+    }
+    if (options->socket_count == 0) {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                    "say where to listen: --listen unix:PATH");
+    }
+    if (options->data_folder == NULL || options->data_folder[0] == '\0') {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "name the server's folder: --data DIR");
+    }
+    return true;
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct failure *failure)
+{
+    static const struct option known[] = {
+        {"listen", required_argument, NULL, 'l'},
+        {"data", required_argument, NULL, 'd'},
+        {"fd", required_argument, NULL, 'f'},
+        {"cores", required_argument, NULL, 'c'},
+        {"worker-timeout-ms", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
+    };
+    *options = (struct options){
+        .private_fd = -1,
+        .cores = usable_cores(),
+        .worker_timeout_ms = WORKER_TIMEOUT_DEFAULT_MS,
+    };
+    for (;;) {
+        const char *word = argv[optind];
+        int letter = getopt_long(argc, argv, "+:h", known, NULL);
+        if (letter == -1) {
+            break;
+        }
+        if (!parse_option(options, letter, word, failure)) {
+            return false;
+        }
+    }
+    if (optind < argc) {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "unexpected argument '%s'", argv[optind]);
+    }
+    return options->help || check_mode(options, failure);
+}

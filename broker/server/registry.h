@@ -1,0 +1,37 @@
+/* Things with ids: found by id, and listed in the order in which they were added. */
+#pragma once
+
+#include "broker/server/base.h"
+
+enum {
+    ID_BYTES = 72 /* "sha256:", 64 digits and the NUL */
+};
+
+/* The first member of whatever is registered. */
+struct record {
+    char id[ID_BYTES];
+    TAILQ_ENTRY(record) link;
+};
+
+struct registry {
+    void *tree;
+    TAILQ_HEAD(, record) records;
+    unsigned count;
+};
+
+void registry_init(struct registry *registry);
+
+/* The id must be new. */
+bool registry_add(struct registry *registry, struct record *record, struct failure *failure);
+void registry_remove(struct registry *registry, struct record *record);
+
+/* These return the thing that the record starts, or NULL. */
+void *registry_find(const struct registry *registry, const char *id);
+void *registry_first(const struct registry *registry);
+void *registry_next(const struct record *record);
+
+/* The prefix, then the bytes in hexadecimal. */
+void record_set_id(struct record *record, const char *prefix, const uint8_t *bytes, size_t size);
+
+/* The prefix, then 128 random bits. */
+bool record_set_random_id(struct record *record, const char *prefix, struct failure *failure);

@@ -1,0 +1,192 @@
+#include "broker/server/run.h"
+
+#include <event2/buffer.h>
+#include <stdlib.h>
+
+#include "broker/server/broker.h"
+#include "broker/server/call.h"
+#include "broker/server/connection.h"
+#include "broker/server/session.h"
+#include "broker/server/tenant.h"
+#include "proto/wire/utf8.h"
+
+static void release_run(void *state)
+{
+    struct run *run = state;
+    run->session->queue.run = NULL;
+    ticket_destroy(&run->ticket);
+    if (run->console != NULL) {
+        evbuffer_free(run->console);
+    }
+    free(run);
+}
+
+static void on_granted(void *owner)
+{
+    struct run *run = owner;
+    queue_advance(run->session);
+}
+
+static void ask_for_quantum(struct call *call)
+{
+    struct run *run = call->state;
+    ticket_request(&run->ticket);
+}
+
+void run_start(struct call *call)
+{
+    struct run *run = calloc(1, sizeof(*run));
+    if (run == NULL) {
+        call_fail_no_memory(call);
+        return;
+    }
+    struct tenant *tenant = call->tenant;
+    run->call = call;
+    run->session = call->session;
+    run->console = evbuffer_new();
+    call->state = run;
+    call->release = release_run;
+    if (!ticket_init(&run->ticket, &tenant->share, tenant->broker->events, on_granted, run) ||
+        run->console == NULL) {
+        call_fail_no_memory(call);
+        return;
+    }
+    run->session->queue.run = run;
+    queue_yield(run->session);
+    ask_for_quantum(call);
+}
+
+void run_cancel(struct call *call)
+{
+    if (call->waiting) {
+        call_refuse(call, WIRE_ERROR_CANCELLED, "the run was cancelled before it began");
+        return;
+    }
+    struct run *run = call->state;
+    run->cancelled = true;
+    call->resume = NULL;
+    queue_advance(run->session);
+}
+
+/* Ending a run takes no time, so it needs no grant. */
+bool run_wants_worker(const struct run *run)
+{
+    return run->cancelled || ticket_is_granted(&run->ticket);
+}
+
+static bool take_console(struct run *run, ProtobufCBinaryData output)
+{
+    if (output.len == 0) {
+        return true;
+    }
+    if (run->call->request->run->stream_console) {
+        Mcufarm__V1__ConsoleOutput console = MCUFARM__V1__CONSOLE_OUTPUT__INIT;
+        console.data = output;
+        Mcufarm__V1__Event event = MCUFARM__V1__EVENT__INIT;
+        event.kind_case = MCUFARM__V1__EVENT__KIND_CONSOLE;
+        event.console = &console;
+        call_send_event(run->call, &event);
+    }
+    if (evbuffer_add(run->console, output.data, output.len) != 0) {
+        return false;
+    }
+    size_t size = evbuffer_get_length(run->console);
+    if (size > WIRE_CONSOLE_MAX_BYTES) {
+        evbuffer_drain(run->console, size - WIRE_CONSOLE_MAX_BYTES);
+        run->console_dropped_bytes += size - WIRE_CONSOLE_MAX_BYTES;
+    }
+    return true;
+}
+
+/* Returns false if there is no memory. Otherwise `result->console` is the caller's to free. */
+static bool describe_console(struct run *run, Mcufarm__V1__RunResult *result)
+{
+    size_t size = evbuffer_get_length(run->console);
+    uint8_t *bytes = evbuffer_pullup(run->console, -1);
+    if (bytes == NULL && size > 0) {
+        return false;
+    }
+    bool exact;
+    result->console = utf8_from_bytes(bytes, size, &exact);
+    if (!exact) {
+        result->has_console_bytes_case = MCUFARM__V1__RUN_RESULT__HAS_CONSOLE_BYTES_CONSOLE_BYTES;
+        result->console_bytes = (ProtobufCBinaryData){size, bytes};
+    }
+    if (run->console_dropped_bytes > 0) {
+        result->has_console_dropped_bytes_case =
+            MCUFARM__V1__RUN_RESULT__HAS_CONSOLE_DROPPED_BYTES_CONSOLE_DROPPED_BYTES;
+        result->console_dropped_bytes = run->console_dropped_bytes;
+    }
+    return result->console != NULL;
+}
+
+static void reply_with_result(struct run *run, const Mcufarm__Worker__Progress *progress)
+{
+    Mcufarm__V1__RunResult result = MCUFARM__V1__RUN_RESULT__INIT;
+    if (!describe_console(run, &result)) {
+        call_fail_no_memory(run->call);
+        return;
+    }
+    result.stop = progress->stop;
+    result.findings = progress->findings;
+    result.n_findings = progress->n_findings;
+    if (progress->findings_dropped > 0) {
+        result.has_findings_dropped_case =
+            MCUFARM__V1__RUN_RESULT__HAS_FINDINGS_DROPPED_FINDINGS_DROPPED;
+        result.findings_dropped = progress->findings_dropped;
+    }
+    struct status *status = &run->session->status;
+    result.time_ns = status->time_ns;
+    result.instructions = status->instructions;
+    result.state_hash = status->state_hash;
+    call_reply(run->call, &result.base);
+    free(result.console);
+}
+
+/* The run may have ended by the time this returns. */
+static void carry_on(struct run *run)
+{
+    struct call *call = run->call;
+    struct session *session = run->session;
+    bool reader_behind = call->request->run->stream_console && call->connection != NULL &&
+                         connection_is_congested(call->connection);
+    if (run->cancelled) {
+        ticket_withdraw(&run->ticket);
+    } else if (reader_behind) {
+        call->resume = ask_for_quantum;
+        ticket_withdraw(&run->ticket);
+    } else {
+        ticket_request(&run->ticket);
+    }
+    queue_yield(session);
+    queue_advance(session);
+}
+
+static void on_progress(struct call *call, Mcufarm__Worker__Reply *reply)
+{
+    struct run *run = call->state;
+    const Mcufarm__Worker__Progress *progress = reply->progress;
+    if (!take_console(run, progress->console)) {
+        call_fail_no_memory(call);
+    } else if (progress->stop != NULL) {
+        reply_with_result(run, progress);
+    } else if (run->cancel_sent) {
+        session_condemn(run->session, "would not cancel its run");
+    } else {
+        carry_on(run);
+    }
+}
+
+void run_send_quantum(struct run *run)
+{
+    Mcufarm__Worker__Quantum quantum = MCUFARM__WORKER__QUANTUM__INIT;
+    quantum.begin = run->begun ? NULL : run->call->request->run;
+    quantum.host_time_us = QUANTUM_US;
+    quantum.cancel = run->cancelled;
+    Mcufarm__Worker__Command command = MCUFARM__WORKER__COMMAND__INIT;
+    command.kind_case = MCUFARM__WORKER__COMMAND__KIND_QUANTUM;
+    command.quantum = &quantum;
+    run->begun = true;
+    run->cancel_sent = run->cancelled;
+    session_command(run->call, &command, NULL, on_progress);
+}

@@ -1,0 +1,217 @@
+#include "broker/server/template.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "broker/server/broker.h"
+#include "broker/server/child.h"
+#include "proto/wire/program.h"
+#include "proto/wire/worker_link.h"
+
+struct fork_order {
+    STAILQ_ENTRY(fork_order) link;
+    int fd; /* the worker's end of its socket */
+};
+
+void template_init(struct template *template, struct broker *broker)
+{
+    *template = (struct template){
+        .broker = broker,
+        .fd = -1,
+        .reader = {.frame_max_bytes = WORKER_FRAME_MAX_BYTES, .spare_bytes = WORKER_SPARE_BYTES},
+    };
+    STAILQ_INIT(&template->orders);
+}
+
+bool template_is_running(const struct template *template)
+{
+    return template->fd >= 0;
+}
+
+static void drop_first_order(struct template *template)
+{
+    struct fork_order *order = STAILQ_FIRST(&template->orders);
+    STAILQ_REMOVE_HEAD(&template->orders, link);
+    close(order->fd);
+    free(order);
+}
+
+void template_stop(struct template *template, const char *cause)
+{
+    if (!template_is_running(template)) {
+        return;
+    }
+    fail(&template->failure, WIRE_ERROR_INTERNAL, "the template of the workers (%s) failed: %s",
+         template->broker->worker_path, cause);
+    if (template->child != NULL) {
+        child_abandon(template->child);
+        template->child = NULL;
+    }
+    release_event(&template->readable);
+    release_event(&template->writable);
+    wire_reader_release(&template->reader);
+    close(template->fd);
+    template->fd = -1;
+    while (!STAILQ_EMPTY(&template->orders)) {
+        drop_first_order(template);
+    }
+}
+
+/* Takes the template's one message, or its end. */
+static void receive(struct template *template)
+{
+    ProtobufCMessage *message;
+    enum wire_status status = wire_receive(&template->reader, template->fd,
+                                           &mcufarm__worker__reply__descriptor, &message);
+    if (status == WIRE_AGAIN) {
+        return;
+    }
+    Mcufarm__Worker__Reply *reply = (Mcufarm__Worker__Reply *)message;
+    if (status != WIRE_OK) {
+        template_stop(template, status == WIRE_CLOSED ? "it ended" : wire_status_text(status));
+    } else if (reply->kind_case != MCUFARM__WORKER__REPLY__KIND_CATALOGUE) {
+        bool fatal = reply->kind_case == MCUFARM__WORKER__REPLY__KIND_FATAL;
+        template_stop(template, fatal ? reply->fatal : "it sent no catalogue");
+    } else {
+        event_remove_timer(template->readable);
+        if (template->broker->catalogue == NULL) {
+            template->broker->catalogue = reply->catalogue;
+            reply->kind_case = MCUFARM__WORKER__REPLY__KIND__NOT_SET;
+        }
+    }
+    wire_free(reply);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    if (what & EV_READ) {
+        receive(context);
+    } else {
+        template_stop(context, "it did not start in time");
+    }
+}
+
+static void on_ended(void *owner, int status)
+{
+    struct template *template = owner;
+    template->child = NULL;
+    receive(template); /* its own account is better than its exit status */
+    char cause[128] = "it ";
+    child_describe_end(status, cause + strlen(cause), sizeof(cause) - strlen(cause));
+    template_stop(template, cause);
+}
+
+static void send_orders(struct template *template)
+{
+    while (!STAILQ_EMPTY(&template->orders)) {
+        struct wire_fds fds = {{STAILQ_FIRST(&template->orders)->fd}, 1};
+        const uint8_t any_byte = 0;
+        if (wire_send_with_fds(template->fd, &any_byte, 1, &fds) == 1) {
+            drop_first_order(template);
+        } else if (errno == EAGAIN) {
+            event_add(template->writable, NULL);
+            return;
+        } else {
+            template_stop(template, strerror(errno));
+        }
+    }
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    send_orders(context);
+}
+
+/* Executes the template, so that it has none of the broker's memory, with no environment, with no
+ * terminal, and with signals as a new process has them. Returns 0 or an errno. */
+static int spawn(const char *path, int socket, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+    int error = posix_spawn_file_actions_adddup2(&actions, socket, WORKER_LINK_FD);
+    if (error == 0) {
+        char *arguments[] = {PROGRAM_WORKER, NULL};
+        char *environment[] = {NULL};
+        error = posix_spawn(pid, path, &actions, &attributes, arguments, environment);
+    }
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+/* The first end is the broker's, and does not block. */
+static bool make_socket_pair(int ends[2], struct failure *failure)
+{
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return fail_with_errno(failure, "make a socket for a worker");
+    }
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    return true;
+}
+
+bool template_start(struct template *template, struct failure *failure)
+{
+    struct broker *broker = template->broker;
+    int ends[2];
+    if (!make_socket_pair(ends, failure)) {
+        return false;
+    }
+    pid_t pid = 0;
+    int error = spawn(broker->worker_path, ends[1], &pid);
+    close(ends[1]);
+    if (error != 0) {
+        close(ends[0]);
+        return fail(failure, error == EAGAIN ? WIRE_ERROR_LIMIT : WIRE_ERROR_INTERNAL,
+                    "the server could not execute %s: %s", broker->worker_path, strerror(error));
+    }
+    template->generation++;
+    template->fd = ends[0];
+    template->child = child_adopt(broker, pid, on_ended, template);
+    template->readable =
+        event_new(broker->events, template->fd, EV_READ | EV_PERSIST, on_readable, template);
+    template->writable = event_new(broker->events, template->fd, EV_WRITE, on_writable, template);
+    struct timeval timeout = duration_of_ms(broker->options->worker_timeout_ms);
+    if (template->child == NULL || template->readable == NULL || template->writable == NULL ||
+        event_add(template->readable, &timeout) != 0) {
+        template_stop(template, strerror(errno));
+        *failure = template->failure;
+        return false;
+    }
+    return true;
+}
+
+int template_fork(struct template *template, struct failure *failure)
+{
+    int ends[2];
+    if ((!template_is_running(template) && !template_start(template, failure)) ||
+        !make_socket_pair(ends, failure)) {
+        return -1;
+    }
+    struct fork_order *order = malloc(sizeof(*order));
+    if (order == NULL) {
+        fail_with_errno(failure, "ask for a worker");
+        close(ends[0]);
+        close(ends[1]);
+        return -1;
+    }
+    order->fd = ends[1];
+    STAILQ_INSERT_TAIL(&template->orders, order, link);
+    send_orders(template);
+    return ends[0];
+}

@@ -1,0 +1,109 @@
+/* The verbs about boards, answered from the catalogue that the first template sent. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "broker/server/broker.h"
+#include "broker/server/tenant.h"
+#include "broker/server/verbs/verbs.h"
+#include "proto/wire/nearest.h"
+
+static bool is_near(const char *key, const Mcufarm__V1__Board *board)
+{
+    struct nearest nearest = {.word = key};
+    nearest_consider(&nearest, board->key);
+    nearest_consider(&nearest, board->chip);
+    return nearest.name != NULL;
+}
+
+/* Lists the boards that are near `key`, or all of them if it is NULL. */
+static void list_keys(const Mcufarm__Worker__Catalogue *catalogue, const char *key, char *text,
+                      size_t size)
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < catalogue->n_boards; i++) {
+        size_t used = strlen(text);
+        if (key == NULL || is_near(key, catalogue->boards[i])) {
+            const char *separator = key == NULL ? ", " : " or ";
+            snprintf(text + used, size - used, "%s%s", used > 0 ? separator : "",
+                     catalogue->boards[i]->key);
+        }
+    }
+}
+
+const Mcufarm__V1__Board *catalogue_find(const struct broker *broker, const char *key,
+                                         struct failure *failure)
+{
+    const Mcufarm__Worker__Catalogue *catalogue = broker->catalogue;
+    for (size_t i = 0; i < catalogue->n_boards; i++) {
+        if (strcmp(catalogue->boards[i]->key, key) == 0) {
+            return catalogue->boards[i];
+        }
+    }
+    char keys[sizeof(failure->message)];
+    list_keys(catalogue, key, keys, sizeof(keys));
+    if (keys[0] != '\0') {
+        fail(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; did you mean %s?", key, keys);
+    } else {
+        list_keys(catalogue, NULL, keys, sizeof(keys));
+        fail(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; the boards are %s", key, keys);
+    }
+    return NULL;
+}
+
+static uint32_t size_of_first(const Mcufarm__V1__Board *board, const char *kind)
+{
+    for (size_t i = 0; i < board->n_memories; i++) {
+        if (strcmp(board->memories[i]->kind, kind) == 0) {
+            return board->memories[i]->size_bytes;
+        }
+    }
+    return 0;
+}
+
+static void list_boards(struct call *call)
+{
+    const Mcufarm__Worker__Catalogue *catalogue = call->tenant->broker->catalogue;
+    Mcufarm__V1__ListBoardsReply reply = MCUFARM__V1__LIST_BOARDS_REPLY__INIT;
+    reply.n_boards = catalogue->n_boards;
+    reply.boards = list_create(reply.n_boards, sizeof(Mcufarm__V1__BoardSummary));
+    if (reply.boards == NULL) {
+        call_fail_no_memory(call);
+        return;
+    }
+    for (size_t i = 0; i < reply.n_boards; i++) {
+        const Mcufarm__V1__Board *board = catalogue->boards[i];
+        Mcufarm__V1__BoardSummary *summary = reply.boards[i];
+        mcufarm__v1__board_summary__init(summary);
+        summary->key = board->key;
+        summary->title = board->title;
+        summary->chip = board->chip;
+        summary->core = board->core;
+        summary->flash_bytes = size_of_first(board, "flash");
+        summary->ram_bytes = size_of_first(board, "ram");
+    }
+    call_reply(call, &reply.base);
+    free(reply.boards);
+}
+
+const struct verb verb_list_boards = {
+    .number = MCUFARM__V1__REQUEST__VERB_LIST_BOARDS,
+    .handle = list_boards,
+};
+
+static void describe_board(struct call *call)
+{
+    struct failure failure;
+    const Mcufarm__V1__Board *board =
+        catalogue_find(call->tenant->broker, call->request->describe_board->board, &failure);
+    if (board == NULL) {
+        call_fail(call, &failure);
+        return;
+    }
+    call_reply(call, &board->base);
+}
+
+const struct verb verb_describe_board = {
+    .number = MCUFARM__V1__REQUEST__VERB_DESCRIBE_BOARD,
+    .handle = describe_board,
+};

@@ -1,0 +1,245 @@
+/* The verbs that make sessions: create_session and fork. Either makes all that it was asked for,
+ * or none. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "broker/server/labels.h"
+#include "broker/server/session.h"
+#include "broker/server/snapshot.h"
+#include "broker/server/tenant.h"
+#include "broker/server/verbs/verbs.h"
+
+enum {
+    /* Enough to keep the template busy, and few enough for other clients to get their turn. */
+    MAKING_AT_ONCE = 8
+};
+
+struct batch {
+    struct call *call;
+    struct recipe recipe; /* it holds references to its snapshot and labels */
+    void (*reply)(struct batch *batch);
+    bool handed_over; /* the sessions are the client's now */
+    unsigned wanted;
+    unsigned started;
+    unsigned made;
+    struct session *sessions[];
+};
+
+static void release_batch(void *state)
+{
+    struct batch *batch = state;
+    for (unsigned i = 0; i < batch->started && !batch->handed_over; i++) {
+        session_close(batch->sessions[i], NULL);
+    }
+    snapshot_release(batch->recipe.snapshot);
+    labels_release(batch->recipe.labels);
+    free(batch);
+}
+
+static void hand_over(struct batch *batch)
+{
+    struct failure failure;
+    for (unsigned i = 0; i < batch->wanted; i++) {
+        if (!session_publish(batch->sessions[i], &failure)) {
+            call_fail(batch->call, &failure);
+            return;
+        }
+    }
+    batch->reply(batch);
+}
+
+static void make_more(struct batch *batch)
+{
+    while (batch->started < batch->wanted && batch->started - batch->made < MAKING_AT_ONCE) {
+        struct failure failure;
+        struct session *session = session_make(batch->call->tenant, &batch->recipe, &failure);
+        if (session == NULL) {
+            call_fail(batch->call, &failure);
+            return;
+        }
+        batch->sessions[batch->started++] = session;
+    }
+}
+
+static void on_made(void *context, const struct failure *failure)
+{
+    struct batch *batch = context;
+    if (failure != NULL) {
+        call_fail(batch->call, failure);
+    } else if (++batch->made == batch->wanted) {
+        hand_over(batch);
+    } else {
+        make_more(batch);
+    }
+}
+
+/* Takes over the recipe's references. A single session is started before this returns, so its
+ * images need last no longer. */
+static void make_batch(struct call *call, const struct recipe *recipe, unsigned count,
+                       void (*reply)(struct batch *batch))
+{
+    struct batch *batch = calloc(1, sizeof(*batch) + count * sizeof(void *));
+    if (batch == NULL) {
+        snapshot_release(recipe->snapshot);
+        labels_release(recipe->labels);
+        call_fail_no_memory(call);
+        return;
+    }
+    batch->call = call;
+    batch->recipe = *recipe;
+    batch->recipe.made = on_made;
+    batch->recipe.context = batch;
+    batch->reply = reply;
+    batch->wanted = count;
+    call->state = batch;
+    call->release = release_batch;
+    make_more(batch);
+}
+
+static struct recipe recipe_from_snapshot(struct snapshot *snapshot)
+{
+    return (struct recipe){
+        .board = snapshot->board,
+        .images = &snapshot->images,
+        .snapshot = snapshot,
+    };
+}
+
+static bool plan_from_snapshot(struct call *call, struct recipe *recipe, struct failure *failure)
+{
+    const Mcufarm__V1__CreateSessionRequest *request = call->request->create_session;
+    if (request->board[0] != '\0' || request->n_images > 0 || request->lenient ||
+        request->has_seed_case != MCUFARM__V1__CREATE_SESSION_REQUEST__HAS_SEED__NOT_SET) {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                    "a snapshot brings its own board, images, seed and leniency; leave them out");
+    }
+    struct snapshot *snapshot = snapshot_find(call->tenant, request->snapshot, failure);
+    if (snapshot == NULL) {
+        return false;
+    }
+    *recipe = recipe_from_snapshot(snapshot);
+    return true;
+}
+
+static bool plan_from_images(struct call *call, struct recipe *recipe, struct image_set *images,
+                             struct failure *failure)
+{
+    const Mcufarm__V1__CreateSessionRequest *request = call->request->create_session;
+    if (request->board[0] == '\0' || request->n_images == 0) {
+        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                    "give a board and at least one image, or a snapshot");
+    }
+    if (request->n_images > WIRE_SESSION_MAX_IMAGES) {
+        return fail(failure, WIRE_ERROR_LIMIT, "a session may have %d images, not %zu",
+                    WIRE_SESSION_MAX_IMAGES, request->n_images);
+    }
+    *recipe = (struct recipe){
+        .board = catalogue_find(call->tenant->broker, request->board, failure),
+        .images = images,
+        .seed = request->seed,
+        .lenient = request->lenient,
+    };
+    if (recipe->board == NULL) {
+        return false;
+    }
+    for (images->count = 0; images->count < request->n_images; images->count++) {
+        struct image *image = image_find(call->tenant, request->images[images->count], failure);
+        if (image == NULL) {
+            return false;
+        }
+        images->list[images->count] = image;
+    }
+    return true;
+}
+
+static bool check_engine(const char *engine, struct failure *failure)
+{
+    return engine[0] == '\0' || strcmp(engine, "jit") == 0 || strcmp(engine, "interpreter") == 0 ||
+           fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                "unknown engine '%.64s': use 'jit' or 'interpreter'", engine);
+}
+
+static void reply_created(struct batch *batch)
+{
+    struct session_view view;
+    session_describe(batch->sessions[0], &view);
+    batch->handed_over = true;
+    call_reply(batch->call, &view.message.base);
+}
+
+static void create_session(struct call *call)
+{
+    const Mcufarm__V1__CreateSessionRequest *request = call->request->create_session;
+    struct failure failure;
+    struct recipe recipe = {.snapshot = NULL};
+    struct image_set images;
+    bool planned = request->snapshot[0] != '\0'
+                       ? plan_from_snapshot(call, &recipe, &failure)
+                       : plan_from_images(call, &recipe, &images, &failure);
+    if (!planned || !check_engine(request->engine, &failure) ||
+        !labels_copy(&request->base, &recipe.labels, &failure)) {
+        call_fail(call, &failure);
+        return;
+    }
+    recipe.engine = request->engine;
+    if (recipe.snapshot != NULL) {
+        snapshot_hold(recipe.snapshot);
+    }
+    make_batch(call, &recipe, 1, reply_created);
+}
+
+const struct verb verb_create_session = {
+    .number = MCUFARM__V1__REQUEST__VERB_CREATE_SESSION,
+    .handle = create_session,
+};
+
+static void reply_forked(struct batch *batch)
+{
+    Mcufarm__V1__ForkReply reply = MCUFARM__V1__FORK_REPLY__INIT;
+    reply.n_sessions = batch->wanted;
+    reply.sessions = list_create(batch->wanted, sizeof(struct session_view));
+    if (reply.sessions == NULL) {
+        call_fail_no_memory(batch->call);
+        return;
+    }
+    for (unsigned i = 0; i < batch->wanted; i++) {
+        session_describe(batch->sessions[i], (struct session_view *)reply.sessions[i]);
+    }
+    batch->handed_over = true;
+    call_reply(batch->call, &reply.base);
+    free(reply.sessions);
+}
+
+static void fork_from(struct call *call, struct snapshot *snapshot)
+{
+    const Mcufarm__V1__ForkRequest *request = call->request->fork;
+    struct recipe recipe = recipe_from_snapshot(snapshot);
+    recipe.parent_id = snapshot->session_id;
+    recipe.engine = status_engine(&snapshot->status);
+    struct failure failure;
+    if (request->n_labels == 0) {
+        recipe.labels = labels_hold(call->session->labels);
+    } else if (!labels_copy(&request->base, &recipe.labels, &failure)) {
+        snapshot_release(snapshot);
+        call_fail(call, &failure);
+        return;
+    }
+    queue_leave(call); /* the parent goes on while its children are made */
+    make_batch(call, &recipe, request->count > 0 ? request->count : 1, reply_forked);
+}
+
+static void fork_session(struct call *call)
+{
+    if (call->request->fork->count > WIRE_FORK_MAX_COUNT) {
+        call_refuse(call, WIRE_ERROR_LIMIT, "one fork makes %d sessions at most; ask several times",
+                    WIRE_FORK_MAX_COUNT);
+        return;
+    }
+    snapshot_take(call, fork_from);
+}
+
+const struct verb verb_fork = {
+    .number = MCUFARM__V1__REQUEST__VERB_FORK,
+    .handle = fork_session,
+    .order = ORDER_AFTER_OWN_RUN,
+};

@@ -1,0 +1,37 @@
+/* The verbs, one file for each group. */
+#pragma once
+
+#include "broker/server/call.h"
+#include "proto/worker.pb-c.h"
+
+struct broker;
+
+/* catalogue.c */
+extern const struct verb verb_list_boards, verb_describe_board;
+/* images.c */
+extern const struct verb verb_put_image, verb_list_images, verb_delete_image;
+/* making.c */
+extern const struct verb verb_create_session, verb_fork;
+/* sessions.c */
+extern const struct verb verb_get_session, verb_list_sessions, verb_close_session, verb_reset;
+/* running.c */
+extern const struct verb verb_run, verb_cancel;
+/* forwarded.c */
+extern const struct verb verb_send_input, verb_read_registers, verb_write_registers,
+    verb_read_memory, verb_write_memory;
+/* snapshots.c */
+extern const struct verb verb_snapshot, verb_list_snapshots, verb_delete_snapshot, verb_restore;
+
+/* Returns NULL for a number that is no verb's. */
+const struct verb *verb_find(Mcufarm__V1__Request__VerbCase number);
+
+/* For an unknown key, the failure lists the near matches. */
+const Mcufarm__V1__Board *catalogue_find(const struct broker *broker, const char *key,
+                                         struct failure *failure);
+
+/* Replies with the call's session, after a command that asked for the state's hash. */
+void reply_with_session(struct call *call, Mcufarm__Worker__Reply *reply);
+
+/* For a repeated field: `count` pointers, each to `item_size` bytes of its own, in one block to
+ * free. Returns NULL if there is no memory. */
+void *list_create(size_t count, size_t item_size);

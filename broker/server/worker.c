@@ -1,0 +1,344 @@
+#include "broker/server/worker.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <event2/event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "broker/server/broker.h"
+#include "broker/server/child.h"
+#include "broker/server/template.h"
+#include "proto/wire/utf8.h"
+#include "proto/wire/worker_link.h"
+
+enum {
+    /* A template may die with the order in its hands, and its successor gets another. */
+    START_ATTEMPTS = 3,
+    CAUSE_BYTES = 400,
+};
+
+enum worker_state {
+    WORKER_STARTING,
+    WORKER_IDLE,
+    WORKER_BUSY,
+    WORKER_DYING, /* killed, and not yet reported */
+};
+
+struct worker {
+    struct template *template;
+    const struct worker_ops *ops;
+    void *owner;
+    enum worker_state state;
+    unsigned attempts;
+    unsigned template_generation;
+    struct child *child; /* from when it is ready until it is reaped */
+    char *cause;         /* of its end, if that is known better than by its exit status */
+    int exit_status;
+
+    int fd;
+    struct event *readable;
+    struct event *writable;
+    struct event *timer; /* the deadline of a start or a command; then, the report of the loss */
+    struct wire_reader reader;
+    Mcufarm__Worker__Reply__KindCase expected;
+    uint8_t *frame; /* the command, until all of it is sent */
+    size_t frame_size;
+    size_t frame_sent;
+};
+
+static const Mcufarm__Worker__Reply__KindCase reply_to[] = {
+    [MCUFARM__WORKER__COMMAND__KIND_CREATE] = MCUFARM__WORKER__REPLY__KIND_CREATED,
+    [MCUFARM__WORKER__COMMAND__KIND_REPORT] = MCUFARM__WORKER__REPLY__KIND_DONE,
+    [MCUFARM__WORKER__COMMAND__KIND_RESET] = MCUFARM__WORKER__REPLY__KIND_DONE,
+    [MCUFARM__WORKER__COMMAND__KIND_QUANTUM] = MCUFARM__WORKER__REPLY__KIND_PROGRESS,
+    [MCUFARM__WORKER__COMMAND__KIND_FORWARD] = MCUFARM__WORKER__REPLY__KIND_ANSWER,
+    [MCUFARM__WORKER__COMMAND__KIND_MEASURE] = MCUFARM__WORKER__REPLY__KIND_SNAPSHOT_BYTES,
+    [MCUFARM__WORKER__COMMAND__KIND_SAVE] = MCUFARM__WORKER__REPLY__KIND_DONE,
+    [MCUFARM__WORKER__COMMAND__KIND_RESTORE] = MCUFARM__WORKER__REPLY__KIND_DONE,
+};
+
+static void on_readable(evutil_socket_t fd, short what, void *context);
+static void on_writable(evutil_socket_t fd, short what, void *context);
+
+static unsigned timeout_ms(const struct worker *worker)
+{
+    return worker->template->broker->options->worker_timeout_ms;
+}
+
+static void set_deadline(struct worker *worker)
+{
+    struct timeval timeout = duration_of_ms(timeout_ms(worker));
+    event_add(worker->timer, &timeout);
+}
+
+static void drop_frame(struct worker *worker)
+{
+    free(worker->frame);
+    worker->frame = NULL;
+}
+
+static void disconnect(struct worker *worker)
+{
+    release_event(&worker->readable);
+    release_event(&worker->writable);
+    event_del(worker->timer);
+    wire_reader_release(&worker->reader);
+    drop_frame(worker);
+    if (worker->fd >= 0) {
+        close(worker->fd);
+        worker->fd = -1;
+    }
+}
+
+static bool order_process(struct worker *worker, struct failure *failure)
+{
+    struct event_base *events = worker->template->broker->events;
+    worker->attempts++;
+    worker->fd = template_fork(worker->template, failure);
+    if (worker->fd < 0) {
+        return false;
+    }
+    worker->template_generation = worker->template->generation;
+    worker->readable = event_new(events, worker->fd, EV_READ | EV_PERSIST, on_readable, worker);
+    worker->writable = event_new(events, worker->fd, EV_WRITE, on_writable, worker);
+    if (worker->readable == NULL || worker->writable == NULL ||
+        event_add(worker->readable, NULL) != 0) {
+        return fail_with_errno(failure, "watch a worker");
+    }
+    set_deadline(worker);
+    return true;
+}
+
+static void retry_start(struct worker *worker, const char *cause)
+{
+    struct failure failure;
+    disconnect(worker);
+    if (worker->attempts == START_ATTEMPTS) {
+        fail(&failure, WIRE_ERROR_INTERNAL, "no worker could be started: %s",
+             template_is_running(worker->template) ? cause : worker->template->failure.message);
+    } else if (order_process(worker, &failure)) {
+        return;
+    }
+    worker->ops->lost(worker->owner, &failure);
+}
+
+/* The loss is reported once the process has been reaped, and so has an exit status. */
+static void start_dying(struct worker *worker)
+{
+    worker->state = WORKER_DYING;
+    if (worker->child != NULL) {
+        child_kill(worker->child);
+    }
+    disconnect(worker);
+    if (worker->child == NULL) {
+        event_active(worker->timer, EV_TIMEOUT, 0);
+    }
+}
+
+static void end_with_cause(struct worker *worker, const char *what, const char *detail)
+{
+    if (worker->state == WORKER_DYING) {
+        return;
+    }
+    if (asprintf(&worker->cause, "%s%.*s", what, CAUSE_BYTES, detail) < 0) {
+        worker->cause = NULL;
+    }
+    start_dying(worker);
+}
+
+void worker_condemn(struct worker *worker, const char *offence)
+{
+    end_with_cause(worker, "was ended because it ", offence);
+}
+
+static void report_loss(struct worker *worker)
+{
+    char ending[CAUSE_BYTES];
+    child_describe_end(worker->exit_status, ending, sizeof(ending));
+    struct failure failure;
+    fail(&failure, WIRE_ERROR_SESSION_LOST, "its worker %s",
+         worker->cause != NULL ? worker->cause : ending);
+    worker->ops->lost(worker->owner, &failure);
+}
+
+static void on_ended(void *owner, int status)
+{
+    struct worker *worker = owner;
+    worker->child = NULL;
+    worker->exit_status = status;
+    /* Otherwise its last words, or the end of its socket, are still to be read. */
+    if (worker->state == WORKER_DYING) {
+        report_loss(worker);
+    }
+}
+
+/* The worker has seen no firmware yet, so this message is believed. */
+static void take_greeting(struct worker *worker, const Mcufarm__Worker__Reply *reply)
+{
+    if (reply != NULL && reply->kind_case == MCUFARM__WORKER__REPLY__KIND_READY) {
+        worker->child =
+            child_adopt(worker->template->broker, (pid_t)reply->ready, on_ended, worker);
+    }
+    if (worker->child == NULL) {
+        bool fatal = reply != NULL && reply->kind_case == MCUFARM__WORKER__REPLY__KIND_FATAL;
+        retry_start(worker, fatal ? reply->fatal : "it ended before it was ready");
+        return;
+    }
+    worker->state = WORKER_IDLE;
+    event_del(worker->timer);
+    worker->ops->ready(worker->owner);
+}
+
+static void take_reply(struct worker *worker, Mcufarm__Worker__Reply *reply)
+{
+    bool refusal = reply->kind_case == MCUFARM__WORKER__REPLY__KIND_ERROR;
+    bool has_more = worker->reader.end > worker->reader.start;
+    if (reply->kind_case == MCUFARM__WORKER__REPLY__KIND_FATAL) {
+        end_with_cause(worker, "gave up: ", reply->fatal);
+    } else if (worker->frame != NULL || has_more) {
+        worker_condemn(worker, "spoke out of turn");
+    } else if (!refusal && (reply->kind_case != worker->expected || reply->status == NULL)) {
+        worker_condemn(worker, "sent the wrong kind of reply");
+    } else {
+        worker->state = WORKER_IDLE;
+        event_del(worker->timer);
+        utf8_mend_message(&reply->base);
+        worker->ops->replied(worker->owner, reply);
+    }
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct worker *worker = context;
+    ProtobufCMessage *message = NULL;
+    enum wire_status status = wire_reader_fill(&worker->reader, fd);
+    bool spoke = status == WIRE_OK;
+    if (spoke) {
+        status = wire_reader_next(&worker->reader, &mcufarm__worker__reply__descriptor, &message);
+    }
+    if (spoke && worker->state == WORKER_IDLE) {
+        worker_condemn(worker, "spoke out of turn");
+    } else if (status == WIRE_AGAIN) {
+        return;
+    } else if (worker->state == WORKER_STARTING) {
+        take_greeting(worker, (Mcufarm__Worker__Reply *)message);
+    } else if (status == WIRE_OK) {
+        take_reply(worker, (Mcufarm__Worker__Reply *)message);
+    } else if (spoke) {
+        end_with_cause(worker, "was ended for a bad reply: ", wire_status_text(status));
+    } else {
+        start_dying(worker);
+    }
+    wire_free(message);
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    struct worker *worker = context;
+    if (worker->state == WORKER_DYING) {
+        report_loss(worker);
+    } else if (worker->state == WORKER_STARTING) {
+        if (worker->template_generation == worker->template->generation) {
+            template_stop(worker->template, "it forked no worker in time");
+        }
+        retry_start(worker, "it did not start in time");
+    } else {
+        char offence[64];
+        snprintf(offence, sizeof(offence), "did not answer within %u ms", timeout_ms(worker));
+        worker_condemn(worker, offence);
+    }
+}
+
+/* Notes the outcome of a send. A worker that has gone is found out by reading. */
+static void note_sent(struct worker *worker, ssize_t size)
+{
+    if (size > 0) {
+        worker->frame_sent += (size_t)size;
+    }
+    if (worker->frame_sent == worker->frame_size) {
+        drop_frame(worker);
+    } else if (size > 0 || errno == EAGAIN) {
+        event_add(worker->writable, NULL);
+    }
+}
+
+static void on_writable(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct worker *worker = context;
+    size_t left = worker->frame_size - worker->frame_sent;
+    note_sent(worker, send(fd, worker->frame + worker->frame_sent, left, MSG_NOSIGNAL));
+}
+
+bool worker_send(struct worker *worker, const Mcufarm__Worker__Command *command,
+                 const struct wire_fds *fds, struct failure *failure)
+{
+    static const struct wire_fds no_fds = {.count = 0};
+    if (worker->state == WORKER_DYING) {
+        return true;
+    }
+    assert(worker->state == WORKER_IDLE);
+    worker->frame = wire_pack(&command->base, &worker->frame_size);
+    worker->frame_sent = 0;
+    ssize_t sent = -1;
+    if (worker->frame != NULL) {
+        sent = wire_send_with_fds(worker->fd, worker->frame, worker->frame_size,
+                                  fds != NULL ? fds : &no_fds);
+    }
+    if (sent < 0 && errno == EAGAIN) {
+        worker_condemn(worker, "answered commands without reading them");
+        return true;
+    }
+    if (sent < 0 && errno != EPIPE && errno != ECONNRESET) {
+        fail_with_errno(failure, "send a command to the worker");
+        drop_frame(worker);
+        return false;
+    }
+    note_sent(worker, sent);
+    worker->state = WORKER_BUSY;
+    worker->expected = reply_to[command->kind_case];
+    set_deadline(worker);
+    return true;
+}
+
+struct worker *worker_start(struct template *template, const struct worker_ops *ops, void *owner,
+                            struct failure *failure)
+{
+    struct worker *worker = malloc(sizeof(*worker));
+    struct event *timer = worker ? evtimer_new(template->broker->events, on_timer, worker) : NULL;
+    if (timer == NULL) {
+        fail_with_errno(failure, "start a worker");
+        free(worker);
+        return NULL;
+    }
+    *worker = (struct worker){
+        .template = template,
+        .ops = ops,
+        .owner = owner,
+        .timer = timer,
+        .reader = {.frame_max_bytes = WORKER_FRAME_MAX_BYTES, .spare_bytes = WORKER_SPARE_BYTES},
+    };
+    if (!order_process(worker, failure)) {
+        worker_end(worker);
+        return NULL;
+    }
+    return worker;
+}
+
+/* One that is still starting has seen no firmware, and ends when it finds its socket closed. */
+void worker_end(struct worker *worker)
+{
+    if (worker->child != NULL) {
+        child_abandon(worker->child);
+    }
+    disconnect(worker);
+    event_free(worker->timer);
+    free(worker->cause);
+    free(worker);
+}

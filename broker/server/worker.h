@@ -1,0 +1,34 @@
+/* The broker's end of a worker. It has one command at a time, and each reply is bounded in size
+ * and time. A worker that breaks a rule is ended, and nothing else is harmed. */
+#pragma once
+
+#include "broker/server/base.h"
+#include "proto/wire/frame.h"
+#include "proto/worker.pb-c.h"
+
+struct template;
+struct worker;
+
+/* These are called from the event loop, never from inside a function below. */
+struct worker_ops {
+    void (*ready)(void *owner);
+    /* The reply is a refusal, or is of the expected kind and has a status. Its strings are UTF-8.
+     */
+    void (*replied)(void *owner, Mcufarm__Worker__Reply *reply);
+    /* The process is gone. The owner still has to call worker_end. */
+    void (*lost)(void *owner, const struct failure *failure);
+};
+
+struct worker *worker_start(struct template *template, const struct worker_ops *ops, void *owner,
+                            struct failure *failure);
+
+/* Kills the process, and frees the worker. */
+void worker_end(struct worker *worker);
+
+/* For a worker that is ready and has no command. `fds` may be NULL, and is not needed afterwards.
+ * After success comes `replied` or `lost`; after failure the worker is as it was. */
+bool worker_send(struct worker *worker, const Mcufarm__Worker__Command *command,
+                 const struct wire_fds *fds, struct failure *failure);
+
+/* For a reply that makes no sense. `lost` follows, with `offence`: "sent half a snapshot". */
+void worker_condemn(struct worker *worker, const char *offence);

@@ -1,0 +1,10 @@
+/* Constants of the link between the broker and a template or worker (proto/worker.proto). */
+#pragma once
+
+#include "proto/wire/limits.h"
+
+enum {
+    WORKER_LINK_FD = 3, /* the only descriptor of a template or worker */
+    WORKER_FRAME_MAX_BYTES = 4 * WIRE_MIB,
+    WORKER_SPARE_BYTES = 4 * WIRE_MIB,
+};

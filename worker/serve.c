@@ -1,0 +1,87 @@
+#include "worker/serve.h"
+
+#include "worker/verbs/verbs.h"
+
+static void serve_forwarded(struct session *session, const Mcufarm__V1__Request *request)
+{
+    switch (request->verb_case) {
+    case MCUFARM__V1__REQUEST__VERB_SEND_INPUT:
+        stimulus_send_input(session, request->send_input);
+        break;
+    case MCUFARM__V1__REQUEST__VERB_READ_REGISTERS:
+        looking_read_registers(session, request->read_registers);
+        break;
+    case MCUFARM__V1__REQUEST__VERB_WRITE_REGISTERS:
+        looking_write_registers(session, request->write_registers);
+        break;
+    case MCUFARM__V1__REQUEST__VERB_READ_MEMORY:
+        looking_read_memory(session, request->read_memory);
+        break;
+    case MCUFARM__V1__REQUEST__VERB_WRITE_MEMORY:
+        looking_write_memory(session, request->write_memory);
+        break;
+    default:
+        link_fatal("it does not know verb %d", (int)request->verb_case);
+    }
+}
+
+static void serve_command(struct session *session, const Mcufarm__Worker__Command *command)
+{
+    bool creates = command->kind_case == MCUFARM__WORKER__COMMAND__KIND_CREATE;
+    if (creates != (session->machine == NULL)) {
+        link_fatal("command %d came out of order", (int)command->kind_case);
+    }
+    session->want_state_hash = command->want_state_hash;
+    switch (command->kind_case) {
+    case MCUFARM__WORKER__COMMAND__KIND_CREATE:
+        state_create(session, command->create);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_REPORT:
+        reply_done(session);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_RESET:
+        state_reset(session, command->reset);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_QUANTUM:
+        running_quantum(session, command->quantum);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_FORWARD:
+        serve_forwarded(session, command->forward);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_MEASURE:
+        state_measure(session);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_SAVE:
+        state_save(session);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_RESTORE:
+        state_restore(session);
+        break;
+    default:
+        link_fatal("it does not know command %d", (int)command->kind_case);
+    }
+}
+
+void serve_session(const struct code_memory *code)
+{
+    struct session session = {.code = code};
+    struct wire_reader reader = {
+        .frame_max_bytes = WORKER_FRAME_MAX_BYTES,
+        .spare_bytes = WORKER_SPARE_BYTES,
+        .fds = &session.fds,
+    };
+    for (;;) {
+        ProtobufCMessage *command;
+        enum wire_status status =
+            wire_receive(&reader, WORKER_LINK_FD, &mcufarm__worker__command__descriptor, &command);
+        if (status == WIRE_CLOSED) {
+            return;
+        }
+        if (status != WIRE_OK) {
+            link_fatal("it could not read a command: %s", wire_status_text(status));
+        }
+        serve_command(&session, (const Mcufarm__Worker__Command *)command);
+        wire_fds_close(&session.fds);
+        wire_free(command);
+    }
+}

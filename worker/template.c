@@ -1,0 +1,82 @@
+#include "worker/template.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "proto/wire/frame.h"
+#include "worker/confine/confine.h"
+#include "worker/link.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+static _Noreturn void become_worker(struct confinement *confinement, int socket,
+                                    void (*serve)(const struct code_memory *code))
+{
+    /* The worker's socket takes the place of the template's. */
+    if (dup2(socket, WORKER_LINK_FD) < 0) {
+        _exit(EXIT_FAILURE);
+    }
+    confine_worker(confinement);
+
+    Mcufarm__Worker__Reply ready = MCUFARM__WORKER__REPLY__INIT;
+    ready.kind_case = MCUFARM__WORKER__REPLY__KIND_READY;
+    ready.ready = (uint32_t)getpid();
+    link_send(&ready);
+    serve(&confinement->code);
+    _exit(EXIT_SUCCESS);
+}
+
+/* As fork, but the child is the broker's, which can then reap it and outlives the template. */
+static pid_t fork_sibling(void)
+{
+    return (pid_t)syscall(SYS_clone, CLONE_PARENT | SIGCHLD, NULL, NULL, NULL, NULL);
+}
+
+static void report_no_fork(int socket)
+{
+    char message[128];
+    snprintf(message, sizeof(message), "the host refused a new process: %s", strerror(errno));
+    Mcufarm__Worker__Reply reply = MCUFARM__WORKER__REPLY__INIT;
+    reply.kind_case = MCUFARM__WORKER__REPLY__KIND_FATAL;
+    reply.fatal = message;
+    wire_send(socket, &reply.base);
+}
+
+int template_main(void (*greet)(void), void (*serve)(const struct code_memory *code))
+{
+    struct stat link;
+    if (fstat(WORKER_LINK_FD, &link) != 0 || !S_ISSOCK(link.st_mode)) {
+        fputs("mcufarm-worker is started by mcufarm-broker; try `mcufarm --help`\n", stderr);
+        return EXIT_USAGE;
+    }
+    struct confinement confinement = {.broker_pid = getppid()};
+    confine_template(&confinement);
+    greet();
+
+    /* The kernel ends a read at each byte that carries a descriptor. */
+    struct wire_fds fds = {.count = 0};
+    struct wire_reader reader = {.fds = &fds};
+    while (wire_reader_fill(&reader, WORKER_LINK_FD) == WIRE_OK) {
+        wire_reader_release(&reader);
+        for (unsigned i = 0; i < fds.count; i++) {
+            pid_t pid = fork_sibling();
+            if (pid == 0) {
+                become_worker(&confinement, fds.list[i], serve);
+            }
+            if (pid < 0) {
+                report_no_fork(fds.list[i]);
+            }
+        }
+        wire_fds_close(&fds);
+    }
+    _exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,151 @@
+/* A debugger's view of the core's registers and of memory. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "sim/core/bus.h"
+#include "worker/verbs/verbs.h"
+
+enum {
+    REGISTERS_MAX = 256 /* in one request */
+};
+
+static unsigned count_registers(const struct machine *m)
+{
+    unsigned count = 0;
+    while (m->chip->cpu->register_name(m, count) != NULL) {
+        count++;
+    }
+    return count;
+}
+
+/* Refuses the command if there is no such register. */
+static bool find_register(const struct machine *m, const char *name, unsigned *number)
+{
+    unsigned count = count_registers(m);
+    for (*number = 0; *number < count; ++*number) {
+        if (strcasecmp(m->chip->cpu->register_name(m, *number), name) == 0) {
+            return true;
+        }
+    }
+    char known[400] = "";
+    for (unsigned i = 0; i < count; i++) {
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof(known) - used, " %s", m->chip->cpu->register_name(m, i));
+    }
+    link_refuse(WIRE_ERROR_INVALID_ARGUMENT, "the %s has no register '%.32s'; it has:%s",
+                m->chip->cpu->name, name, known);
+    return false;
+}
+
+static bool check_register_count(size_t count)
+{
+    if (count > REGISTERS_MAX) {
+        link_refuse(WIRE_ERROR_LIMIT, "a request may name at most %d registers", REGISTERS_MAX);
+    }
+    return count <= REGISTERS_MAX;
+}
+
+static bool check_memory_size(size_t size)
+{
+    if (size > WIRE_MEMORY_MAX_BYTES) {
+        link_refuse(WIRE_ERROR_LIMIT,
+                    "%zu bytes is over the limit of %d for one read or write: use several", size,
+                    WIRE_MEMORY_MAX_BYTES);
+    }
+    return size <= WIRE_MEMORY_MAX_BYTES;
+}
+
+static void answer_written(struct session *session, Mcufarm__V1__Response__BodyCase verb)
+{
+    running_disturb(session);
+    Mcufarm__V1__Done done = MCUFARM__V1__DONE__INIT;
+    Mcufarm__V1__Response answer = MCUFARM__V1__RESPONSE__INIT;
+    answer.body_case = verb;
+    answer.write_memory = &done; /* the members of a oneof share their place */
+    reply_answer(session, &answer);
+}
+
+void looking_read_registers(struct session *session,
+                            const Mcufarm__V1__ReadRegistersRequest *request)
+{
+    const struct machine *m = session->machine;
+    size_t count = request->n_names > 0 ? request->n_names : count_registers(m);
+    if (!check_register_count(count)) {
+        return;
+    }
+    Mcufarm__V1__Register registers[REGISTERS_MAX];
+    Mcufarm__V1__Register *list[REGISTERS_MAX];
+    for (unsigned i = 0; i < count; i++) {
+        unsigned number = i;
+        if (request->n_names > 0 && !find_register(m, request->names[i], &number)) {
+            return;
+        }
+        mcufarm__v1__register__init(&registers[i]);
+        registers[i].name = (char *)m->chip->cpu->register_name(m, number);
+        registers[i].value = m->chip->cpu->read_register(m, number);
+        list[i] = &registers[i];
+    }
+    Mcufarm__V1__ReadRegistersReply body = MCUFARM__V1__READ_REGISTERS_REPLY__INIT;
+    body.registers = list;
+    body.n_registers = count;
+    Mcufarm__V1__Response answer = MCUFARM__V1__RESPONSE__INIT;
+    answer.body_case = MCUFARM__V1__RESPONSE__BODY_READ_REGISTERS;
+    answer.read_registers = &body;
+    reply_answer(session, &answer);
+}
+
+void looking_write_registers(struct session *session,
+                             const Mcufarm__V1__WriteRegistersRequest *request)
+{
+    struct machine *m = session->machine;
+    size_t count = request->n_registers;
+    if (!check_register_count(count)) {
+        return;
+    }
+    unsigned numbers[REGISTERS_MAX];
+    for (size_t i = 0; i < count; i++) {
+        if (!find_register(m, request->registers[i]->name, &numbers[i])) {
+            return;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        m->chip->cpu->write_register(m, numbers[i], request->registers[i]->value);
+    }
+    answer_written(session, MCUFARM__V1__RESPONSE__BODY_WRITE_REGISTERS);
+}
+
+void looking_read_memory(struct session *session, const Mcufarm__V1__ReadMemoryRequest *request)
+{
+    if (!check_memory_size(request->size_bytes)) {
+        return;
+    }
+    Mcufarm__V1__ReadMemoryReply body = MCUFARM__V1__READ_MEMORY_REPLY__INIT;
+    body.data.len = request->size_bytes;
+    body.data.data = link_calloc(body.data.len, 1);
+    struct sim_error error;
+    if (bus_debug_read(session->machine, request->address, body.data.data, body.data.len, &error)) {
+        Mcufarm__V1__Response answer = MCUFARM__V1__RESPONSE__INIT;
+        answer.body_case = MCUFARM__V1__RESPONSE__BODY_READ_MEMORY;
+        answer.read_memory = &body;
+        reply_answer(session, &answer);
+    } else {
+        link_refuse(WIRE_ERROR_INVALID_ARGUMENT, "%s", error.message);
+    }
+    free(body.data.data);
+}
+
+void looking_write_memory(struct session *session, const Mcufarm__V1__WriteMemoryRequest *request)
+{
+    const ProtobufCBinaryData *data = &request->data;
+    if (!check_memory_size(data->len)) {
+        return;
+    }
+    struct sim_error error;
+    if (!bus_debug_write(session->machine, request->address, data->data, data->len, &error)) {
+        link_refuse(WIRE_ERROR_INVALID_ARGUMENT, "%s", error.message);
+        return;
+    }
+    answer_written(session, MCUFARM__V1__RESPONSE__BODY_WRITE_MEMORY);
+}

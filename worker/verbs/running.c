@@ -1,0 +1,145 @@
+/* Runs, one quantum of host time at a time, and their results. */
+#include <string.h>
+#include <time.h>
+
+#include "sim/core/console.h"
+#include "worker/verbs/verbs.h"
+
+enum {
+    /* Between looks at the host's clock: from some microseconds to a millisecond or two. */
+    PORTION_WORK = 100000,
+    /* A quantum ends early once there is this much output for the broker. */
+    OUTPUT_BATCH_BYTES = 32 * KIB,
+    US_PER_S = 1000000,
+    NS_PER_US = 1000,
+};
+
+static uint64_t host_time_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * US_PER_S + (uint64_t)now.tv_nsec / NS_PER_US;
+}
+
+void running_disturb(struct session *session)
+{
+    session->machine->run.looping = false; /* the proof was about the machine as it was */
+}
+
+static bool begin(struct session *session, const Mcufarm__V1__RunRequest *request)
+{
+    struct run_options options = {
+        .max_instructions = request->max_instructions,
+        .until = (const uint8_t *)request->until,
+        .until_size = strlen(request->until),
+        .stop_on_fault = request->stop_on_fault,
+    };
+    if (request->has_duration_ns_case == MCUFARM__V1__RUN_REQUEST__HAS_DURATION_NS_DURATION_NS) {
+        options.has_duration = true;
+        /* What would overflow stays too long, and run_begin says so. */
+        options.duration_ps = min_u64(request->duration_ns, NEVER / PS_PER_NS) * PS_PER_NS;
+    }
+    struct sim_error error;
+    if (!run_begin(session->machine, &options, &error)) {
+        link_refuse(WIRE_ERROR_INVALID_ARGUMENT, "%s", error.message);
+        return false;
+    }
+    return request->input == NULL || stimulus_queue_input(session, request->input);
+}
+
+/* Returns whether the run has stopped. */
+static bool run_for(struct machine *m, uint32_t duration_us)
+{
+    uint64_t end_us = host_time_us() + duration_us;
+    while (!run_continue(m, PORTION_WORK)) {
+        if (console_output_size(m) >= OUTPUT_BATCH_BYTES || host_time_us() >= end_us) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void send_progress(struct session *session, Mcufarm__Worker__Progress *progress)
+{
+    size_t size;
+    progress->console.data = (uint8_t *)console_take_output(session->machine, &size);
+    progress->console.len = size;
+    Mcufarm__Worker__Reply reply = MCUFARM__WORKER__REPLY__INIT;
+    reply.kind_case = MCUFARM__WORKER__REPLY__KIND_PROGRESS;
+    reply.progress = progress;
+    reply_send(session, &reply);
+}
+
+static void describe_finding(struct session *session, const struct finding *finding,
+                             Mcufarm__V1__Finding *out)
+{
+    struct source_location location = firmware_locate(&session->firmware, finding->address);
+    mcufarm__v1__finding__init(out);
+    out->kind = (char *)finding_kind_name(finding->kind);
+    out->severity = finding->severity == SEVERITY_ERROR ? "error" : "warning";
+    out->subject = (char *)finding->subject;
+    out->count = (uint32_t)min_u64(finding->count, UINT32_MAX);
+    out->message = (char *)finding->message;
+    out->function = (char *)location.function;
+    out->file = (char *)location.file;
+    out->line = location.line;
+    if (location.line == 0) {
+        out->has_address_case = MCUFARM__V1__FINDING__HAS_ADDRESS_ADDRESS;
+        out->address = finding->address;
+    }
+}
+
+/* Completes `stop` with where the machine is, and sends it with the findings. */
+static void send_result(struct session *session, Mcufarm__V1__Stop stop, uint32_t address)
+{
+    struct source_location location = firmware_locate(&session->firmware, address);
+    Mcufarm__V1__StackFrame frame = MCUFARM__V1__STACK_FRAME__INIT;
+    frame.function = (char *)location.function;
+    frame.file = (char *)location.file;
+    frame.line = location.line;
+    frame.address = address;
+    Mcufarm__V1__StackFrame *backtrace[] = {&frame};
+    stop.backtrace = backtrace;
+    stop.n_backtrace = COUNT_OF(backtrace);
+
+    const struct findings *raised = &session->machine->findings;
+    Mcufarm__V1__Finding findings[FINDINGS_MAX];
+    Mcufarm__V1__Finding *list[FINDINGS_MAX];
+    for (unsigned i = 0; i < raised->count; i++) {
+        describe_finding(session, &raised->list[i], &findings[i]);
+        list[i] = &findings[i];
+    }
+
+    Mcufarm__Worker__Progress progress = MCUFARM__WORKER__PROGRESS__INIT;
+    progress.stop = &stop;
+    progress.findings = list;
+    progress.n_findings = raised->count;
+    progress.findings_dropped = raised->dropped;
+    session->want_state_hash = true;
+    send_progress(session, &progress);
+}
+
+void running_quantum(struct session *session, const Mcufarm__Worker__Quantum *quantum)
+{
+    struct machine *m = session->machine;
+    if (quantum->begin != NULL && !begin(session, quantum->begin)) {
+        return;
+    }
+    Mcufarm__V1__Stop stop = MCUFARM__V1__STOP__INIT;
+    if (quantum->cancel) {
+        stop.reason = "cancelled";
+        stop.message = "the run was cancelled";
+        send_result(session, stop, m->chip->cpu->pc(m));
+    } else if (run_for(m, quantum->host_time_us)) {
+        stop.reason = (char *)stop_reason_name(m->run.stop.reason);
+        stop.message = m->run.stop.message;
+        if (m->run.stop.reason == STOP_EXITED) {
+            stop.has_exit_code_case = MCUFARM__V1__STOP__HAS_EXIT_CODE_EXIT_CODE;
+            stop.exit_code = m->run.stop.exit_code;
+        }
+        send_result(session, stop, m->run.stop.address);
+    } else {
+        Mcufarm__Worker__Progress progress = MCUFARM__WORKER__PROGRESS__INIT;
+        send_progress(session, &progress);
+    }
+}
