@@ -152,6 +152,9 @@ static uint64_t advance_cpu(struct machine *m, uint64_t work)
         run->proved = run->looping || (run->proved && m->state->cpu_tick >= limit_tick);
         schedule_probe(m);
     }
+    if (m->attention && cpu_time(m) == NEVER) {
+        m->state->now_ps = machine_now(m); /* the core stopped its own clock just then */
+    }
     m->executing = false;
     return m->state->cpu_tick - start_tick;
 }

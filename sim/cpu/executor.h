@@ -27,8 +27,8 @@ struct guest {
     /* Sets the pc for IR_JUMP_INDIRECT, and `recheck` if it does any more than that. */
     void (*jump)(struct executor *x, uint32_t target);
     bool (*const *helpers)(struct executor *x, const struct ir_op *op);
-    /* The bits that a plain indirect jump has set in its target besides the address. */
-    uint32_t jump_tag;
+    /* The registers most worth keeping in host registers, best first; 0 ends the list. */
+    const uint8_t *busiest_registers;
 };
 
 enum {

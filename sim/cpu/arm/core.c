@@ -154,6 +154,9 @@ static void jump(struct executor *x, uint32_t target)
     }
 }
 
+static const uint8_t busiest_registers[] = {R0,     R0 + 1, R0 + 2,  R0 + 3, R0 + 4, R0 + 5,
+                                            R0 + 6, R0 + 7, R0 + 12, LR,     SP,     0};
+
 static const struct guest thumb_guest = {
     .prepare = prepare,
     .lift = arm_lift,
@@ -163,7 +166,7 @@ static const struct guest thumb_guest = {
     .store = arm_store,
     .jump = jump,
     .helpers = arm_helpers,
-    .jump_tag = 1,
+    .busiest_registers = busiest_registers,
 };
 
 static bool create(struct machine *m, enum engine engine, const struct code_memory *code,

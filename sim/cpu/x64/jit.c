@@ -1,25 +1,314 @@
+/* Running compiled code: the way in and out, and linking traces to each other. */
 #include "sim/cpu/x64/jit.h"
-bool jit_is_supported(void)
-{
-    return false;
-}
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "sim/cpu/x64/compiler.h"
+
+enum {
+    /* A block is compiled for this many arrangements of the flags; others store them first. */
+    MAX_VERSIONS = 4,
+    TRACE_ALIGNMENT = 16,
+};
+_Static_assert(JIT_MIN_CODE_BYTES > (int)PATH_MAX_CODE_BYTES, "there is room for a path");
+
+/* What compiled code hands back, in RAX and RDX. */
+struct departure {
+    uint32_t jump_target;
+    uint32_t exit;
+    int64_t counter;
+};
+
+typedef struct departure entry_function(uint8_t *space, const uint8_t *code, int64_t counter);
+
+static const uint8_t callee_saved[] = {RBX, RBP, R12, R13, R14, R15};
+static const uint8_t guest_homes[] = {RBX, RSI, RDI, R8, R9, R10, R11, R12, R13, R14};
+static const struct flag_sources all_stored;
+
 struct jit *jit_create(struct executor *x, const struct code_memory *code)
 {
-    (void)x;
-    (void)code;
-    return NULL;
+    struct jit *jit = calloc(1, sizeof(*jit));
+    if (jit == NULL) {
+        return NULL;
+    }
+    jit->executor = x;
+    jit->as = (struct assembler){.code = code->writable, .size = min_u64(code->size, INT32_MAX)};
+    jit->executable = code->executable;
+    memset(jit->host_registers, NO_REGISTER, sizeof(jit->host_registers));
+    jit->host_registers[T0] = RCX;
+    const uint8_t *busiest = x->guest->busiest_registers;
+    for (size_t i = 0; i < COUNT_OF(guest_homes) && busiest[i] != 0; i++) {
+        jit->host_registers[busiest[i]] = guest_homes[i];
+    }
+    return jit;
 }
-void jit_destroy(struct jit *jit)
+
+static struct jump_entry *jump_table(const struct jit *jit)
 {
-    (void)jit;
+    return (struct jump_entry *)(jit->executor->machine->space + JUMP_TABLE_OFFSET);
 }
+
 void jit_clear(struct jit *jit)
 {
-    (void)jit;
+    if (jit->jump_table_used) {
+        memset(jump_table(jit), 0, JUMP_TABLE_ENTRIES * sizeof(struct jump_entry));
+        jit->jump_table_used = false;
+    }
+    while (jit->traces != NULL) {
+        struct trace *trace = jit->traces;
+        jit->traces = trace->next;
+        free(trace);
+    }
+    jit->exit_count = 0;
+    jit->as.position = jit->first_trace_position;
 }
+
+void jit_destroy(struct jit *jit)
+{
+    if (jit != NULL) {
+        jit->jump_table_used = false; /* the address space may be gone already */
+        jit_clear(jit);
+        free(jit->exits);
+        free(jit);
+    }
+}
+
+static void move_guest_registers(struct jit *jit, unsigned opcode)
+{
+    for (unsigned reg = 0; reg < COUNT_OF(jit->host_registers); reg++) {
+        if (jit->host_registers[reg] != NO_REGISTER) {
+            x64_op(&jit->as, opcode, jit->host_registers[reg], state_slot(reg));
+        }
+    }
+}
+
+/* The entry_function, at position 0. */
+static void emit_entry(struct jit *jit)
+{
+    struct assembler *as = &jit->as;
+    for (size_t i = 0; i < COUNT_OF(callee_saved); i++) {
+        x64_push(as, callee_saved[i]);
+    }
+    x64_op(as, WIDE | X64_LOAD, RBP, x64_register(RDI));
+    x64_op(as, WIDE | X64_LOAD, RAX, x64_register(RSI));
+    x64_op(as, WIDE | X64_LOAD, R15, x64_register(RDX));
+    move_guest_registers(jit, X64_LOAD);
+    x64_jump_indirect(as, x64_register(RAX));
+}
+
+static void emit_departure(struct jit *jit)
+{
+    struct assembler *as = &jit->as;
+    jit->leave_position = as->position;
+    move_guest_registers(jit, X64_STORE);
+    x64_op(as, X64_LOAD, RAX, x64_register(RAX));
+    x64_shift(as, WIDE, SHIFT_SHL, RDX, 32);
+    x64_alu_sized(as, WIDE, ALU_OR, x64_register(RAX), x64_register(RDX));
+    x64_op(as, WIDE | X64_LOAD, RDX, x64_register(R15));
+    for (size_t i = COUNT_OF(callee_saved); i-- > 0;) {
+        x64_pop(as, callee_saved[i]);
+    }
+    x64_ret(as);
+}
+
+/* This waits for the first hot block, as many sessions never have one. */
+static void set_up(struct jit *jit)
+{
+    uint8_t *truths = jit->executor->machine->space + TRUTH_TABLE_OFFSET;
+    for (unsigned i = 0; i < 16 * IR_ALWAYS; i++) {
+        truths[i] = ir_condition_truth(i / 16) >> i % 16 & 1;
+    }
+    emit_entry(jit);
+    emit_departure(jit);
+    jit->first_trace_position = jit->as.position;
+}
+
+/* Without room, everything is dropped, and what is still hot will be compiled again. */
+static bool make_room(struct jit *jit)
+{
+    if (jit->exit_capacity - jit->exit_count < PATH_MAX_EXITS) {
+        uint32_t capacity = 2 * jit->exit_capacity + PATH_MAX_EXITS;
+        struct exit *exits = realloc(jit->exits, capacity * sizeof(*exits));
+        if (exits == NULL) {
+            return false;
+        }
+        jit->exits = exits;
+        jit->exit_capacity = capacity;
+    }
+    if (jit->as.size - jit->as.position < PATH_MAX_CODE_BYTES) {
+        executor_code_changed(jit->executor->machine);
+        return false;
+    }
+    return true;
+}
+
+static struct trace *add_trace(struct jit *jit, struct ir_block *block,
+                               const struct flag_sources *flags)
+{
+    struct trace *trace = make_room(jit) ? malloc(sizeof(*trace)) : NULL;
+    if (trace == NULL) {
+        return NULL;
+    }
+    if (jit->first_trace_position == 0) {
+        set_up(jit);
+    }
+    x64_align(&jit->as, TRACE_ALIGNMENT);
+    *trace = (struct trace){
+        .next_version = block->traces,
+        .next = jit->traces,
+        .flags = *flags,
+        .position = jit->as.position,
+    };
+    block->traces = trace;
+    jit->traces = trace;
+    return trace;
+}
+
+static struct trace *find_trace(const struct ir_block *block, const struct flag_sources *flags)
+{
+    struct trace *trace = block->traces;
+    while (trace != NULL && !flags_equal(&trace->flags, flags)) {
+        trace = trace->next_version;
+    }
+    return trace;
+}
+
+/* Finds or compiles the version of a block for these flags. Returns NULL for lack of room. */
+static struct trace *compiled(struct jit *jit, struct ir_block *block,
+                              const struct flag_sources *flags)
+{
+    struct trace *trace = find_trace(block, flags);
+    if (trace == NULL) {
+        trace = add_trace(jit, block, flags);
+        if (trace != NULL) {
+            trace->cycles = compile_path(jit, block, flags);
+        }
+    }
+    return trace;
+}
+
+/* The same, but beyond MAX_VERSIONS the trace only stores the flags and goes on in the plain one.
+ */
+static struct trace *trace_for(struct jit *jit, struct ir_block *block,
+                               const struct flag_sources *flags)
+{
+    unsigned versions = 0;
+    for (const struct trace *trace = block->traces; trace != NULL; trace = trace->next_version) {
+        versions++;
+    }
+    if (versions < MAX_VERSIONS || flags_equal(flags, &all_stored) || find_trace(block, flags)) {
+        return compiled(jit, block, flags);
+    }
+    const struct trace *plain = compiled(jit, block, &all_stored);
+    struct trace *trace = plain != NULL ? add_trace(jit, block, flags) : NULL;
+    if (trace != NULL) {
+        trace->cycles = plain->cycles;
+        compile_flag_store(jit, flags, plain->position);
+    }
+    return trace;
+}
+
+/* The cycles that compiled code may use. Every instruction takes at least one. */
+static uint64_t budget_of(const struct executor *x)
+{
+    const struct machine *m = x->machine;
+    uint64_t tick = m->state->cpu_tick;
+    if (tick >= m->run.pause_tick || !executor_within_limits(x)) {
+        return 0;
+    }
+    uint64_t until_pause = min_u64(m->run.pause_tick - tick, COUNTER_MAX_CYCLES - PATH_MAX_CYCLES);
+    uint64_t exact = min_u64(x->limit_tick - tick, x->limit_instructions - m->state->instructions);
+    return min_u64(exact, until_pause + PATH_MAX_CYCLES);
+}
+
+/* Runs from a trace to an exit, and brings the state up to date. */
+static struct departure run_trace(struct jit *jit, const struct trace *trace, uint64_t budget)
+{
+    struct executor *x = jit->executor;
+    struct machine *m = x->machine;
+    bool uses_float = (x->context & IR_MODE_HOST_FLOAT) != 0;
+    entry_function *enter = NULL;
+    memcpy(&enter, &jit->executable, sizeof(enter));
+
+    uint32_t saved = uses_float ? host_float_begin(x->registers[IR_FLOAT_STATUS]) : 0;
+    struct departure departure =
+        enter(m->space, jit->executable + trace->position, (int64_t)(budget << COUNTER_SHIFT));
+    if (uses_float) {
+        host_float_end(saved, &x->registers[IR_FLOAT_STATUS]);
+    }
+
+    const struct exit *exit = &jit->exits[departure.exit];
+    uint64_t counter = (uint64_t)(departure.counter + exit->pending);
+    uint64_t instructions = counter & COUNTER_MAX_CYCLES;
+    m->state->cpu_tick += budget - (counter >> COUNTER_SHIFT);
+    m->state->instructions += instructions;
+    x->compiled_instructions += instructions;
+    x->registers[IR_PC] = exit->pc;
+    x->registers[IR_SEQUENCE] = exit->sequence;
+    flags_evaluate(&exit->flags, x->registers);
+    return departure;
+}
+
+/* The trace for the block at the pc, if that block is hot. */
+static struct trace *successor(struct jit *jit, const struct flag_sources *flags)
+{
+    struct executor *x = jit->executor;
+    uint32_t mode = x->context | x->registers[IR_SEQUENCE];
+    struct ir_block *block = executor_block(x, x->registers[IR_PC], mode);
+    return block != NULL && block->runs >= x->hot_threshold ? trace_for(jit, block, flags) : NULL;
+}
+
+/* Takes a copy of the exit, since compiling moves the exits. */
+static struct trace *link_exit(struct jit *jit, struct exit exit)
+{
+    struct trace *trace = successor(jit, &exit.flags);
+    if (trace != NULL) {
+        x64_patch(&jit->as, exit.site, trace->position);
+    }
+    return trace;
+}
+
+static struct trace *finish_indirect_jump(struct jit *jit, uint32_t target, unsigned cycles)
+{
+    struct executor *x = jit->executor;
+    struct machine_state *state = x->machine->state;
+    /* As in the interpreter, the jump happens at the time at which its instruction starts. */
+    state->cpu_tick -= cycles;
+    x->guest->jump(x, target);
+    state->cpu_tick += cycles;
+
+    struct trace *trace = x->recheck ? NULL : successor(jit, &all_stored);
+    if (trace != NULL) {
+        jit->jump_table_used = true;
+        jump_table(jit)[target / 2 % JUMP_TABLE_ENTRIES] = (struct jump_entry){
+            .target = target,
+            .mode = x->context | x->registers[IR_SEQUENCE],
+            .code = jit->executable + trace->position,
+        };
+    }
+    return trace;
+}
+
 bool jit_run(struct jit *jit, struct ir_block *block)
 {
-    (void)jit;
-    (void)block;
-    return false;
+    struct executor *x = jit->executor;
+    const struct trace *trace = compiled(jit, block, &all_stored);
+    uint64_t budget = budget_of(x);
+    if (trace == NULL || trace->cycles > budget) {
+        return false;
+    }
+    while (trace != NULL && trace->cycles <= budget) {
+        struct departure departure = run_trace(jit, trace, budget);
+        const struct exit *exit = &jit->exits[departure.exit];
+        if (exit->kind == EXIT_LINK) {
+            trace = link_exit(jit, *exit);
+        } else if (exit->kind == EXIT_INDIRECT) {
+            trace = finish_indirect_jump(jit, departure.jump_target, exit->jump_cycles);
+        } else {
+            return exit->kind == EXIT_BUDGET;
+        }
+        budget = budget_of(x);
+    }
+    return true;
 }

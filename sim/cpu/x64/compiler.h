@@ -1,0 +1,206 @@
+/*
+ * What the parts of the JIT share.
+ *
+ * Compiled code never calls C. Whatever it cannot do (a peripheral access, a fault, a NaN, a
+ * helper) it leaves to the interpreter, by exiting before the instruction has changed anything.
+ *
+ * Host registers: RBP is the base of the address space; R15 is the counter below; RAX and RDX are
+ * scratch; RCX is T0; the rest hold the busiest guest registers, zero-extended, throughout.
+ */
+#pragma once
+
+#include "sim/core/space.h"
+#include "sim/cpu/ir/path.h"
+#include "sim/cpu/x64/assembler.h"
+
+/* The counter is the cycles left, shifted up, plus the instructions done: one addition keeps both.
+ * Every instruction takes a cycle, so the two never meet. */
+enum {
+    COUNTER_SHIFT = 22,
+    COUNTER_MAX_CYCLES = (1 << COUNTER_SHIFT) - 1,
+};
+_Static_assert(PATH_MAX_CYCLES < 1 << (31 - COUNTER_SHIFT), "a path's cost fits a displacement");
+
+/* Indirect jumps look their target up in a table, by its low bits. */
+struct jump_entry {
+    uint32_t target;
+    uint32_t mode;
+    const uint8_t *code;
+};
+
+enum {
+    JUMP_TABLE_ENTRIES = 2048,
+    /* Where things lie in the address space's scratch area, from RBP. */
+    JUMP_TABLE_OFFSET = -SPACE_SCRATCH_BYTES,
+    TRUTH_TABLE_OFFSET = -1024, /* for each condition, a byte for each value of NZCV */
+};
+
+/*
+ * Flags are computed only when something looks at them. Until then the compiler remembers, for
+ * each group, the operation that would set it; an operand that is about to be overwritten moves to
+ * a shadow register. Exits carry this knowledge, and a path is compiled once for each way in which
+ * the flags arrive, so they are never stored in a hot loop and yet are exact wherever it is left.
+ */
+struct flag_sources {
+    struct ir_op of[GROUP_COUNT]; /* all zeros where the group is stored in the state */
+};
+
+enum exit_kind {
+    EXIT_LINK,      /* a jump to code that is not linked yet */
+    EXIT_INDIRECT,  /* a jump that missed the table; the target is in EAX */
+    EXIT_BUDGET,    /* the path does not fit in the cycles that are left */
+    EXIT_INTERPRET, /* the instruction is the interpreter's to run */
+};
+
+struct exit {
+    uint8_t kind;
+    uint8_t sequence;
+    uint8_t jump_cycles; /* for EXIT_INDIRECT, whose pc is that of the jump */
+    uint32_t pc;
+    int32_t pending; /* still to be added to the counter */
+    uint32_t site;   /* of the jump that leads to the exit */
+    struct flag_sources flags;
+};
+
+/* A compiled path. */
+struct trace {
+    struct trace *next_version; /* of the same block */
+    struct trace *next;         /* of all traces */
+    struct flag_sources flags;  /* as it expects them */
+    uint32_t position;
+    uint32_t cycles; /* at most */
+};
+
+struct jit {
+    struct executor *executor;
+    struct assembler as;
+    const uint8_t *executable;
+    uint8_t host_registers[UINT8_MAX + 1]; /* for each IR register, or NO_REGISTER */
+    uint32_t leave_position;               /* expects the exit's number in EDX */
+    uint32_t first_trace_position;         /* 0 until the way in and out has been emitted */
+    bool jump_table_used;
+    struct trace *traces;
+    struct exit *exits;
+    uint32_t exit_count;
+    uint32_t exit_capacity;
+};
+
+/* A memory access whose quick check failed, to be checked exactly out of line. */
+struct second_look {
+    uint32_t exit;
+    int32_t map_offset;
+    uint8_t address_register;
+    uint8_t size;
+};
+
+enum {
+    PATH_MAX_EXITS = 3 * PATH_MAX_OPS + PATH_MAX_STEPS + 2,
+    PATH_MAX_CODE_BYTES = 192 * KIB,
+};
+
+struct compiler {
+    struct jit *jit;
+    struct assembler *as;
+    uint32_t mode;
+    const struct ir_instruction *instruction;
+    unsigned live; /* the flags that matter after the operation being compiled */
+    int32_t pending;
+    struct flag_sources flags;
+    unsigned host_flags; /* the groups that the host's flags now show */
+    bool host_borrows;   /* the host's carry is the inverse of C */
+    struct second_look second_looks[PATH_MAX_OPS];
+    unsigned second_look_count;
+};
+
+static inline struct x64_operand state_slot(unsigned reg)
+{
+    return x64_memory(RBP, ((int32_t)reg - IR_STATE) * 4);
+}
+
+/* Where an IR register is, or the constant that it stands for. */
+static inline struct x64_operand locate(const struct compiler *c, unsigned reg, uint32_t constant)
+{
+    if (reg == IR_CONSTANT) {
+        return x64_immediate(constant);
+    }
+    enum x64_register host = c->jit->host_registers[reg];
+    return host == NO_REGISTER ? state_slot(reg) : x64_register(host);
+}
+
+/* The register that holds an operand: its own, or `spare`, loaded with it. */
+static inline enum x64_register in_register(struct compiler *c, struct x64_operand operand,
+                                            enum x64_register spare)
+{
+    if (operand.kind == X64_REGISTER) {
+        return operand.base;
+    }
+    x64_move(c->as, x64_register(spare), operand);
+    return spare;
+}
+
+/* The same, but memory will do. */
+static inline struct x64_operand not_immediate(struct compiler *c, struct x64_operand operand,
+                                               enum x64_register spare)
+{
+    return operand.kind == X64_IMMEDIATE ? x64_register(in_register(c, operand, spare)) : operand;
+}
+
+/* Where to compute a value for an IR register: its host register, or `spare`. */
+static inline enum x64_register result_register(const struct compiler *c, unsigned reg,
+                                                enum x64_register spare)
+{
+    enum x64_register host = c->jit->host_registers[reg];
+    return host == NO_REGISTER ? spare : host;
+}
+
+static inline void store_result(struct compiler *c, unsigned reg, enum x64_register from)
+{
+    x64_move(c->as, locate(c, reg, 0), x64_register(from));
+}
+
+/* compiler.c */
+/* The caller has made room for the code and the exits. Returns the cycles that it takes at most. */
+unsigned compile_path(struct jit *jit, const struct ir_block *block,
+                      const struct flag_sources *flags);
+/* Code that stores the flags, then goes on at `position`. */
+void compile_flag_store(struct jit *jit, const struct flag_sources *flags, uint32_t position);
+/* If the host condition holds, leaves the instruction to the interpreter. Returns the exit. */
+uint32_t interpret_if(struct compiler *c, enum x64_condition condition);
+
+/* flags.c */
+bool flags_equal(const struct flag_sources *a, const struct flag_sources *b);
+/* At an exit: brings the flags in the state up to date. */
+void flags_evaluate(const struct flag_sources *flags, uint32_t *registers);
+void flags_compile(struct compiler *c, const struct ir_op *op);
+/* None of the following changes RAX. */
+void flags_store(struct compiler *c, unsigned groups);
+/* Call before `op` writes its results. Keeps the host's flags. */
+void flags_before_writes(struct compiler *c, const struct ir_op *op);
+/* Returns the host condition that now stands for `condition`. */
+enum x64_condition flags_test(struct compiler *c, enum ir_condition condition);
+/* Puts C, or its inverse, in the host's carry. */
+void flags_load_carry(struct compiler *c, bool inverted);
+/* The host's flags show all four; stores those that are live. */
+void flags_take_from_host(struct compiler *c, bool borrows);
+
+/* integer.c */
+/* Computes a pure operation in `result`, which may be RAX. */
+void compile_pure(struct compiler *c, const struct ir_op *op, enum x64_register result);
+/* `previous` is the operation before it in the instruction, or NULL. */
+void compile_integer(struct compiler *c, const struct ir_op *op, const struct ir_op *previous);
+/* Shifts `value` into `result` by the amount in EDX, of which the low byte counts. */
+void compile_variable_shift(struct compiler *c, enum ir_code code, enum x64_register result,
+                            struct x64_operand value);
+
+/* memory.c */
+void compile_memory(struct compiler *c, const struct ir_op *op);
+void compile_second_look(struct compiler *c, const struct second_look *look);
+
+/* float.c */
+bool can_compile_float(const struct ir_op *op, uint32_t mode);
+void compile_float(struct compiler *c, const struct ir_op *op);
+
+/* host.c */
+/* Around compiled code that may use floating point. Gathers the cumulative flags in `status`. */
+uint32_t host_float_begin(uint32_t status);
+void host_float_end(uint32_t saved, uint32_t *status);
