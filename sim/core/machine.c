@@ -266,6 +266,8 @@ void machine_reset(struct machine *m, enum reset_cause cause)
 void machine_request_reset(struct machine *m, enum reset_cause cause)
 {
     if (!m->state->reset_requested) {
+        /* The reset comes at this instant, and not when the run loop last moved the time. */
+        m->state->now_ps = machine_time(m);
         m->state->reset_requested = true;
         m->state->reset_cause = (uint8_t)cause;
     }

@@ -64,6 +64,17 @@ static void a_reset_goes_in_steps_and_spares_what_it_should(void **state)
     assert_int_equal(m->next_alarm_ps, 2 * PS_PER_S);
 }
 
+static void an_instruction_resets_the_chip_at_its_own_time(void **state)
+{
+    struct machine *m = *state;
+    m->state->cpu_tick = 8;
+    m->executing = true;
+    machine_request_reset(m, RESET_SOFTWARE);
+    m->executing = false;
+    assert_true(m->attention);
+    assert_int_equal(machine_now(m), PS_PER_US);
+}
+
 static void power_on_spares_only_flash_and_the_time(void **state)
 {
     struct machine *m = *state;
@@ -223,6 +234,7 @@ int main(void)
         cmocka_unit_test(creation_calls_no_hook),
         cmocka_unit_test(a_failed_creation_says_why),
         toy_test(a_reset_goes_in_steps_and_spares_what_it_should),
+        toy_test(an_instruction_resets_the_chip_at_its_own_time),
         toy_test(power_on_spares_only_flash_and_the_time),
         toy_test(outputs_that_share_an_interrupt_are_ored),
         toy_test(a_send_is_an_input_and_an_update),
