@@ -56,6 +56,7 @@ struct machine {
     uint8_t *watched_state; /* room for a copy of any one device's state */
     uint64_t timed_tick;    /* the core clock's tick that machine_now last converted, or NEVER */
     uint64_t timed_ps;
+    uint64_t memory_regions[BITSET_WORDS(REGION_COUNT)];
     uint64_t armed_alarms[BITSET_WORDS(ALARM_SLOTS)];
     uint8_t irq_drivers[CHIP_MAX_IRQS]; /* how many outputs hold each interrupt high */
     struct call_chain chain;

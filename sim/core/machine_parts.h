@@ -11,6 +11,12 @@ enum {
     ALARM_SLOTS = BOARD_MAX_UARTS + BOARD_MAX_DEVICES
 };
 
+/* The address space in coarse regions, most of which hold no memory. */
+enum {
+    REGION_SHIFT = 24,
+    REGION_COUNT = 1 << (32 - REGION_SHIFT),
+};
+
 /* The calls from device to device that are under way. */
 struct call_chain {
     unsigned depth;

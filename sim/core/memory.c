@@ -33,6 +33,14 @@ static bool holds(const struct memory *memory, uint32_t offset, size_t size)
     return offset <= memory->config->size && size <= memory->config->size - offset;
 }
 
+static void note_regions(struct machine *m, uint32_t base, uint32_t size)
+{
+    uint32_t last = (base + (size - 1)) >> REGION_SHIFT;
+    for (uint32_t region = base >> REGION_SHIFT; region <= last; region++) {
+        bitset_put(m->memory_regions, region, true);
+    }
+}
+
 bool memory_init(struct memory *memory, struct machine *m, const struct memory_config *config)
 {
     uint32_t page_count = (config->size + MEMORY_PAGE_BYTES - 1) / MEMORY_PAGE_BYTES;
@@ -45,6 +53,10 @@ bool memory_init(struct memory *memory, struct machine *m, const struct memory_c
     };
     if (memory->pages == NULL || memory->open_pages == NULL) {
         return false;
+    }
+    note_regions(m, config->base, config->size);
+    if (config->has_alias) {
+        note_regions(m, config->alias, config->size);
     }
     memory_borrow(memory, 0, config->contents, config->contents_size);
     return true;
@@ -62,6 +74,10 @@ void memory_release(struct memory *memory)
 
 struct memory *memory_find(struct machine *m, uint32_t address, uint32_t *offset)
 {
+    /* The CPU asks about every access to a peripheral. */
+    if (!bitset_has(m->memory_regions, address >> REGION_SHIFT)) {
+        return NULL;
+    }
     for (unsigned i = 0; i < m->chip->memory_count; i++) {
         const struct memory_config *config = &m->chip->memories[i];
         if (address - config->base < config->size) {
