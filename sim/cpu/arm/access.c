@@ -1,4 +1,5 @@
 /* The core's slow way to memory: alignment, protection, bit-banding and the bus. */
+#include <assert.h>
 #include <string.h>
 
 #include "sim/core/bus.h"
@@ -97,6 +98,7 @@ static bool instruction_access(struct cortex_m *cpu, bool write, uint32_t addres
                                uint32_t *value)
 {
     unsigned size = access & IR_ACCESS_SIZE;
+    assert(size <= 4);
     if ((access & IR_ACCESS_MUST_ALIGN) != 0 && (address & (size - 1)) != 0) {
         return arm_fault(cpu, FAULT_UNALIGNED, address);
     }

@@ -4,6 +4,7 @@
 #include "sim/core/cpu.h"
 #include "sim/core/cpu_lines.h"
 #include "sim/core/device.h"
+#include "sim/cpu/semihosting.h"
 
 enum arm_architecture {
     ARM_V6M,
@@ -36,7 +37,6 @@ extern const struct device_model cortex_m_mpu;
 extern const struct device_model cortex_m_systick;
 extern const struct device_model cortex_m_dwt;
 extern const struct device_model cortex_m_debug;
-extern const struct device_model semihosting;
 
 /* The first entries of every Cortex-M chip's devices. Where ranges overlap, the bus takes the
  * smallest, so the SCB spans the whole system control space. `power` names the device that hears

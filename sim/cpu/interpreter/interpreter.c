@@ -103,6 +103,14 @@ static bool condition_holds(const uint32_t *registers, enum ir_condition conditi
     return (ir_condition_truth(condition) >> (flags & 0xf) & 1) != 0;
 }
 
+static inline uint32_t checked(uint32_t *registers, const struct ir_op *op, int64_t exact)
+{
+    if (exact < INT32_MIN || exact > INT32_MAX) {
+        registers[op->aux] = 1;
+    }
+    return (uint32_t)exact;
+}
+
 static void multiply_long(uint32_t *registers, const struct ir_op *op, uint32_t a, uint32_t b)
 {
     bool is_signed = op->code == IR_MULTIPLY_LONG_SIGNED || op->code == IR_ACCUMULATE_LONG_SIGNED;
@@ -259,6 +267,7 @@ static inline enum outcome jump_if(struct executor *x, const struct ir_instructi
 }
 
 /* One switch over every operation keeps the dispatch to a single indirect branch. */
+/* NOLINTNEXTLINE(readability-function-size) */
 static inline enum outcome run_op(struct executor *x, uint32_t *registers,
                                   const struct ir_instruction *instruction, const struct ir_op *op)
 {
@@ -336,6 +345,12 @@ static inline enum outcome run_op(struct executor *x, uint32_t *registers,
         break;
     case IR_NOT_EQUAL:
         *d = a != b;
+        break;
+    case IR_ADD_CHECKED:
+        *d = checked(registers, op, (int64_t)(int32_t)a + (int32_t)b);
+        break;
+    case IR_SUBTRACT_CHECKED:
+        *d = checked(registers, op, (int64_t)(int32_t)a - (int32_t)b);
         break;
     case IR_MULTIPLY_LONG:
     case IR_MULTIPLY_LONG_SIGNED:

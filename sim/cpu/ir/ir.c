@@ -36,6 +36,8 @@ unsigned ir_written_registers(const struct ir_op *op, uint8_t registers[IR_MAX_M
     case IR_STORE:
     case IR_STORE_MULTIPLE:
         return 0;
+    case IR_ADD_CHECKED:
+    case IR_SUBTRACT_CHECKED:
     case IR_MULTIPLY_LONG:
     case IR_MULTIPLY_LONG_SIGNED:
     case IR_ACCUMULATE_LONG:

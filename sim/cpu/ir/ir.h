@@ -69,6 +69,10 @@ enum ir_code {
     IR_LESS_UNSIGNED, /* 0 or 1 */
     IR_NOT_EQUAL,
 
+    /* d = a op b, and register aux becomes 1 on signed overflow. */
+    IR_ADD_CHECKED,
+    IR_SUBTRACT_CHECKED,
+
     /* The pair aux:d = a * b, or += a * b. */
     IR_MULTIPLY_LONG,
     IR_MULTIPLY_LONG_SIGNED,

@@ -252,6 +252,17 @@ static void multiply_long(struct compiler *c, const struct ir_op *op)
     c->host_flags = 0;
 }
 
+static void checked(struct compiler *c, const struct ir_op *op)
+{
+    enum x64_register result = result_register(c, op->d, RAX);
+    binary(c, op->code == IR_ADD_CHECKED ? ALU_ADD : ALU_SUB, result, op);
+    store_result(c, op->d, result);
+    uint32_t fits = x64_jump(c->as, CC_NO);
+    x64_move(c->as, locate(c, op->aux, 0), x64_immediate(1));
+    x64_land(c->as, fits);
+    c->host_flags = 0;
+}
+
 static void with_carry(struct compiler *c, const struct ir_op *op)
 {
     bool subtract = op->code == IR_SUBTRACT_CARRY;
@@ -288,6 +299,10 @@ void compile_integer(struct compiler *c, const struct ir_op *op, const struct ir
         return;
     }
     flags_before_writes(c, op);
+    if (op->code == IR_ADD_CHECKED || op->code == IR_SUBTRACT_CHECKED) {
+        checked(c, op);
+        return;
+    }
     if (!ir_is_pure(op)) {
         multiply_long(c, op);
         return;

@@ -21,6 +21,7 @@ enum {
     REGISTER_SP = 13,
     REGISTER_LR = 14,
     REGISTER_PC = 15,
+    Q_FLAG = CORE_REGISTER(q),
 };
 
 static inline uint32_t bits(const struct lifter *l, unsigned high, unsigned low)
@@ -128,10 +129,6 @@ lift_function lift_multiply, lift_multiply_long, lift_multiply_add_add, lift_div
     lift_multiply_halves_long, lift_multiply_dual_long;
 
 /* saturate.c */
-/* d = a + b or a - b, setting Q on signed overflow. Uses T2 to T4; leaves the overflow in T2. */
-void lift_sum_setting_q(struct lifter *l, unsigned d, ir_value a, ir_value b, bool subtract);
-/* Uses T4. */
-void lift_set_q_if_different(struct lifter *l, ir_value a, ir_value b);
 /* Limits T0 to a range. */
 void lift_clamp(struct lifter *l, unsigned width, bool is_signed);
 lift_function lift_saturate, lift_saturate_pair, lift_saturating_add;

@@ -107,7 +107,7 @@ static void take_halves(struct lifter *l, bool n_top, bool m_top)
 static void accumulate_setting_q(struct lifter *l)
 {
     if (accumulates(l)) {
-        lift_sum_setting_q(l, rd(l), T0, ra(l), false);
+        emit(l, IR_ADD_CHECKED, rd(l), ra(l), T0)->aux = Q_FLAG;
     } else {
         ir_move(l->ir, rd(l), T0);
     }
@@ -134,38 +134,32 @@ void lift_multiply_word_half(struct lifter *l)
     accumulate_setting_q(l);
 }
 
-/* Adds both products, or their difference, to the pair T3:T2. */
-static void accumulate_dual(struct lifter *l, bool subtract)
+/* T0 = minus the sum or the difference of the two products. Unlike the sum, that always fits. */
+static void negated_dual_product(struct lifter *l, bool difference)
 {
     bool exchange = bit(l, 4);
     take_halves(l, false, exchange);
-    multiply_long(l, IR_ACCUMULATE_LONG_SIGNED, T2, T3, T0, T1);
+    emit(l, IR_MULTIPLY, T2, T0, T1);
     take_halves(l, true, !exchange);
-    if (subtract) {
+    emit(l, IR_MULTIPLY, T0, T0, T1);
+    if (!difference) {
         emit(l, IR_SUBTRACT, T0, ir_constant(0), T0);
     }
-    multiply_long(l, IR_ACCUMULATE_LONG_SIGNED, T2, T3, T0, T1);
+    emit(l, IR_SUBTRACT, T0, T0, T2);
 }
 
-/* SMUAD, SMLAD, SMUSD, SMLSD. Q is set if the exact sum does not fit. */
+/* SMUAD, SMLAD, SMUSD, SMLSD */
 void lift_multiply_dual(struct lifter *l)
 {
-    ir_move(l->ir, T2, accumulates(l) ? ra(l) : ir_constant(0));
-    emit_constant(l, IR_SHIFT_RIGHT_SIGNED, T3, T2, 31);
-    accumulate_dual(l, bit(l, 22));
-    emit_constant(l, IR_SHIFT_RIGHT_SIGNED, T0, T2, 31);
-    lift_set_q_if_different(l, T0, T3);
-    ir_move(l->ir, rd(l), T2);
+    negated_dual_product(l, bit(l, 22));
+    emit(l, IR_SUBTRACT_CHECKED, rd(l), accumulates(l) ? ra(l) : ir_constant(0), T0)->aux = Q_FLAG;
 }
 
 /* SMLALD, SMLSLD */
 void lift_multiply_dual_long(struct lifter *l)
 {
-    ir_move(l->ir, T2, ra(l));
-    ir_move(l->ir, T3, source(l, any_register(l, 8)));
-    accumulate_dual(l, bit(l, 20));
-    ir_move(l->ir, ra(l), T2);
-    ir_move(l->ir, rd(l), T3);
+    negated_dual_product(l, bit(l, 20));
+    multiply_long(l, IR_ACCUMULATE_LONG_SIGNED, ra(l), rd(l), T0, ir_constant(UINT32_MAX));
 }
 
 /* SMLALxy */

@@ -1,28 +1,6 @@
 /* Saturating arithmetic, and the Q flag. */
 #include "sim/cpu/arm/thumb/lift.h"
 
-enum {
-    Q = CORE_REGISTER(q)
-};
-
-void lift_set_q_if_different(struct lifter *l, ir_value a, ir_value b)
-{
-    emit(l, IR_NOT_EQUAL, T4, a, b);
-    emit(l, IR_OR, Q, Q, T4);
-}
-
-void lift_sum_setting_q(struct lifter *l, unsigned d, ir_value a, ir_value b, bool subtract)
-{
-    /* The sign went wrong if it changed although the operands' signs could not change it. */
-    emit(l, subtract ? IR_SUBTRACT : IR_ADD, T3, a, b);
-    emit(l, IR_XOR, T2, a, T3);
-    emit(l, IR_XOR, T4, a, b);
-    emit(l, subtract ? IR_AND : IR_AND_NOT, T2, T2, T4);
-    emit_constant(l, IR_SHIFT_RIGHT, T2, T2, 31);
-    emit(l, IR_OR, Q, Q, T2);
-    ir_move(l->ir, d, T3);
-}
-
 void lift_clamp(struct lifter *l, unsigned width, bool is_signed)
 {
     uint32_t largest = (1U << (is_signed ? width - 1 : width)) - 1;
@@ -36,7 +14,8 @@ static void saturate(struct lifter *l, unsigned width_field)
     bool is_signed = !bit(l, 23);
     ir_move(l->ir, T2, T0);
     lift_clamp(l, is_signed ? width_field + 1 : width_field, is_signed);
-    lift_set_q_if_different(l, T0, T2);
+    emit(l, IR_NOT_EQUAL, T2, T0, T2);
+    emit(l, IR_OR, Q_FLAG, Q_FLAG, T2);
 }
 
 /* SSAT, USAT */
@@ -64,7 +43,9 @@ void lift_saturate_pair(struct lifter *l)
 /* T0 = a + b or a - b, saturated to 32 bits. */
 static void saturating_sum(struct lifter *l, ir_value a, ir_value b, bool subtract)
 {
-    lift_sum_setting_q(l, T0, a, b, subtract);
+    ir_move(l->ir, T2, ir_constant(0));
+    emit(l, subtract ? IR_SUBTRACT_CHECKED : IR_ADD_CHECKED, T0, a, b)->aux = T2;
+    emit(l, IR_OR, Q_FLAG, Q_FLAG, T2);
     /* After an overflow, the limit has the opposite sign to the wrapped result. */
     emit_constant(l, IR_SHIFT_RIGHT_SIGNED, T3, T0, 31);
     emit_constant(l, IR_XOR, T3, T3, 0x80000000);
