@@ -1,0 +1,108 @@
+/* Ways of waiting and of ending. A byte of console input chooses one. */
+#include "runtime.h"
+
+#define SYST_CSR REG32(0xe000e010)
+#define SYST_RVR REG32(0xe000e014)
+#define RCC_CR REG32(0x40023800)
+#define RCC_AHB1ENR REG32(0x40023830)
+#define RCC_APB1ENR REG32(0x40023840)
+#define GPIOA_MODER REG32(0x40020000)
+#define GPIOA_IDR REG32(0x40020010)
+#define GPIOA_AFRL REG32(0x40020020)
+#define USART2_SR REG32(0x40004400)
+#define USART2_DR REG32(0x40004404)
+#define USART2_BRR REG32(0x40004408)
+#define USART2_CR1 REG32(0x4000440c)
+
+enum {
+    SYS_READC = 7,
+    CSR_RUN_WITH_INTERRUPT = 7,
+    CR_PLLRDY = 1 << 25,
+    SR_TXE = 1 << 7,
+    CR1_UE_TE = 1 << 13 | 1 << 3,
+    TICK_CYCLES = 16000,
+};
+
+static volatile uint32_t ticks;
+static volatile uint32_t counter;
+
+void SysTick_Handler(void)
+{
+    ticks++;
+}
+
+static void start_ticking(void)
+{
+    SYST_RVR = TICK_CYCLES - 1;
+    SYST_CSR = CSR_RUN_WITH_INTERRUPT;
+}
+
+/* These two leave different values in the same stack slots, so each turn of the wait changes
+ * memory and changes it back. */
+__attribute__((noinline)) static uint32_t now(void)
+{
+    volatile uint32_t scratch = 1;
+    return ticks * scratch;
+}
+
+__attribute__((noinline)) static bool reached(uint32_t time, uint32_t goal)
+{
+    volatile uint32_t scratch = 2;
+    return time * scratch >= goal * scratch;
+}
+
+static void wait_for_tick(uint32_t goal)
+{
+    start_ticking();
+    while (!reached(now(), goal)) {
+    }
+}
+
+static void send_without_waiting_for_the_end(const char *text)
+{
+    RCC_AHB1ENR |= 1;
+    RCC_APB1ENR |= 1 << 17;
+    GPIOA_AFRL = 7 << 8;
+    GPIOA_MODER |= 2 << 4;
+    USART2_BRR = 139;
+    USART2_CR1 = CR1_UE_TE;
+    for (; *text != '\0'; text++) {
+        while ((USART2_SR & SR_TXE) == 0) {
+        }
+        USART2_DR = *text;
+    }
+}
+
+int main(void)
+{
+    switch (semihost_call(SYS_READC, NULL)) {
+    case 't':
+        wait_for_tick(5);
+        return 0;
+    case 'T':
+        wait_for_tick(5000);
+        return 0;
+    case 'c':
+        for (;;) {
+            counter++;
+        }
+    case 'p':
+        while ((RCC_CR & CR_PLLRDY) == 0) {
+        }
+        return 1;
+    case 'b':
+        RCC_AHB1ENR |= 1;
+        while ((GPIOA_IDR & 1) == 0) {
+        }
+        return 1;
+    case 'f':
+        start_ticking();
+        __builtin_trap();
+    case 'u':
+        send_without_waiting_for_the_end("bye");
+        return 0;
+    default:
+        for (;;) {
+        }
+    }
+}

@@ -1,0 +1,139 @@
+/* The run loop: skipping loops that change nothing, and saying why a run ended. */
+#include "tests/support/harness.h"
+
+static const char *const images[] = {FIRMWARE("run_loops_O0"), FIRMWARE("run_loops_O2")};
+
+static struct harness *start(const char *image, enum engine engine, const char *choice)
+{
+    struct harness *h = harness_boot(&board_stm32f4_discovery, image, engine);
+    harness_send(h, choice);
+    return h;
+}
+
+/* A run of one instruction is too short to find a loop, so single steps are the reference. */
+static void skipping_gives_the_state_of_single_steps(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(images); i++) {
+        struct harness *stepped = start(images[i], ENGINE_INTERPRETER, "t");
+        while (harness_step(stepped, 1)->reason == STOP_STEPPED) {
+        }
+        assert_exited(stepped, 0);
+        for (size_t e = 0; e < HARNESS_ENGINE_COUNT; e++) {
+            struct harness *whole = start(images[i], harness_engines[e], "t");
+            harness_run(whole, NULL);
+            assert_same_state(whole, stepped);
+            harness_destroy(whole);
+        }
+        harness_destroy(stepped);
+    }
+}
+
+static void waiting_costs_a_fraction_of_its_cycles(void **state)
+{
+    (void)state;
+    enum {
+        PORTION = 10000
+    };
+    for (size_t i = 0; i < COUNT_OF(images); i++) {
+        struct harness *h = start(images[i], ENGINE_INTERPRETER, "T");
+        uint64_t work = 0;
+        harness_begin(h, &(struct run_options){0});
+        while (!harness_continue(h, PORTION)) {
+            work += PORTION;
+        }
+        assert_exited(h, 0);
+        assert_int_equal(h->m->state->now_ps / PS_PER_MS, 5000);
+        assert_true(work < h->m->state->cpu_tick / 5);
+        harness_destroy(h);
+    }
+}
+
+/* Both engines must give the verdict, and come to it at the same instant. */
+static void check_verdict(const char *choice, const struct run_options *options,
+                          enum stop_reason reason, const char *message)
+{
+    for (size_t i = 0; i < COUNT_OF(images); i++) {
+        struct harness *machines[HARNESS_ENGINE_COUNT];
+        for (size_t e = 0; e < HARNESS_ENGINE_COUNT; e++) {
+            machines[e] = start(images[i], harness_engines[e], choice);
+            const struct stop *stop = harness_run(machines[e], options);
+            assert_stop(machines[e], reason);
+            assert_contains(stop->message, message);
+        }
+        assert_same_state(machines[0], machines[1]);
+        if (options != NULL) {
+            assert_int_equal(machines[0]->m->state->now_ps, options->duration_ps);
+        }
+        harness_destroy(machines[0]);
+        harness_destroy(machines[1]);
+    }
+}
+
+static void tells_the_ways_of_resting_apart(void **state)
+{
+    (void)state;
+    const struct run_options an_hour = {.has_duration = true, .duration_ps = 3600 * PS_PER_S};
+    const struct run_options *const limits[] = {NULL, &an_hour};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        check_verdict("e", limits[i], STOP_IDLE, "changes nothing");
+        check_verdict("b", limits[i], STOP_IDLE, "polling GPIOA");
+        check_verdict("p", limits[i], STOP_STUCK, "polling RCC.CR");
+    }
+}
+
+static void a_loop_that_counts_is_not_at_rest(void **state)
+{
+    (void)state;
+    const struct run_options options = {.has_duration = true, .duration_ps = 20 * PS_PER_MS};
+    check_verdict("c", &options, STOP_TIME_LIMIT, "time ran out");
+}
+
+static void a_ticking_timer_does_not_hide_a_fault(void **state)
+{
+    (void)state;
+    check_verdict("f", NULL, STOP_FAULT, "UNDEFINSTR");
+}
+
+static void bytes_in_a_uart_still_leave_after_an_exit(void **state)
+{
+    (void)state;
+    struct harness *h = start(images[1], ENGINE_DEFAULT, "u");
+    harness_run(h, NULL);
+    assert_exited(h, 0);
+    assert_console(h, "bye");
+
+    uint64_t hash = machine_state_hash(h->m);
+    harness_run_for(h, PS_PER_S);
+    assert_exited(h, 0);
+    assert_int_equal(machine_state_hash(h->m), hash);
+    harness_destroy(h);
+}
+
+static void refuses_a_run_past_the_end_of_time(void **state)
+{
+    (void)state;
+    struct harness *h = start(images[1], ENGINE_DEFAULT, "e");
+    harness_run_for(h, TIME_MAX_PS);
+    assert_stop(h, STOP_IDLE);
+
+    struct sim_error error;
+    const struct run_options more = {.has_duration = true, .duration_ps = 1};
+    assert_false(run_begin(h->m, &more, &error));
+    assert_contains(error.message, "200 days");
+    harness_destroy(h);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(skipping_gives_the_state_of_single_steps),
+        cmocka_unit_test(waiting_costs_a_fraction_of_its_cycles),
+        cmocka_unit_test(tells_the_ways_of_resting_apart),
+        cmocka_unit_test(a_loop_that_counts_is_not_at_rest),
+        cmocka_unit_test(a_ticking_timer_does_not_hide_a_fault),
+        cmocka_unit_test(bytes_in_a_uart_still_leave_after_an_exit),
+        cmocka_unit_test(refuses_a_run_past_the_end_of_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
