@@ -4,6 +4,7 @@
 #include "sim/core/internal.h"
 #include "sim/core/registers.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -181,6 +182,14 @@ static struct piece next_piece(struct machine *m, uint32_t address, size_t size)
     return piece;
 }
 
+/* For a range that check_range has passed. */
+static struct piece next_checked_piece(struct machine *m, uint32_t address, size_t size)
+{
+    struct piece piece = next_piece(m, address, size);
+    assert(piece.memory != NULL || piece.route != NULL);
+    return piece;
+}
+
 static bool check_piece(struct machine *m, const struct piece *piece, uint32_t address, bool write,
                         struct sim_error *error)
 {
@@ -227,7 +236,7 @@ bool bus_debug_read(struct machine *m, uint32_t address, void *bytes, size_t siz
         return false;
     }
     for (size_t done = 0; done < size;) {
-        struct piece piece = next_piece(m, address + done, size - done);
+        struct piece piece = next_checked_piece(m, address + done, size - done);
         uint8_t *target = (uint8_t *)bytes + done;
         if (piece.memory != NULL) {
             memory_read(piece.memory, piece.offset, target, piece.size);
@@ -248,7 +257,7 @@ bool bus_debug_write(struct machine *m, uint32_t address, const void *bytes, siz
         return false;
     }
     for (size_t done = 0; done < size;) {
-        struct piece piece = next_piece(m, address + done, size - done);
+        struct piece piece = next_checked_piece(m, address + done, size - done);
         const uint8_t *source = (const uint8_t *)bytes + done;
         if (piece.memory != NULL) {
             memory_write(piece.memory, piece.offset, source, piece.size);

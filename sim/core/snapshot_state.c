@@ -93,31 +93,34 @@ static bool read_fields(const struct arena_section *section, struct reader in, b
     return true;
 }
 
-static bool find_section(struct loader *loader, const struct record *record,
-                         struct arena_section *section)
+/* Returns the section's index, or the number of sections if the record is of none. */
+static unsigned find_section(struct loader *loader, const struct record *record,
+                             struct arena_section *section)
 {
     for (unsigned tries = 0; tries < loader->section_count; tries++) {
         unsigned index = loader->next_section;
         loader->next_section = index + 1 < loader->section_count ? index + 1 : 0;
         *section = arena_section(loader->machine, index);
-        if (section->kind != record->type || !reader_equals(record->name, section->name)) {
-            continue;
+        if (section->kind == record->type && reader_equals(record->name, section->name)) {
+            return index;
         }
-        if (bitset_has(loader->sections_seen, index)) {
-            return snapshot_damaged(loader->error, "it has a record twice");
-        }
-        bitset_put(loader->sections_seen, index, true);
-        return true;
     }
-    return snapshot_unknown(loader->error, "a part", NULL, record->name);
+    return loader->section_count;
 }
 
 static bool read_section(struct loader *loader, const struct record *record)
 {
     struct arena_section section = {0};
+    unsigned index = find_section(loader, record, &section);
+    if (index == loader->section_count) {
+        return snapshot_unknown(loader->error, "a part", NULL, record->name);
+    }
+    if (bitset_has(loader->sections_seen, index)) {
+        return snapshot_damaged(loader->error, "it has a record twice");
+    }
+    bitset_put(loader->sections_seen, index, true);
     bool complete = false;
-    if (!find_section(loader, record, &section) ||
-        !read_fields(&section, record->payload, &complete, loader->error)) {
+    if (!read_fields(&section, record->payload, &complete, loader->error)) {
         return false;
     }
     if (section.kind == SECTION_DEVICE) {

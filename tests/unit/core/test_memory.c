@@ -140,6 +140,7 @@ static bool model_allows(struct machine *m, const struct model *model, unsigned 
 
 static void check_map(struct machine *m, const struct model *model, unsigned map, bool write)
 {
+    assert_non_null(m->space);
     uint64_t expected = 0;
     for (uint32_t granule = sizeof(model->bytes) / GRANULE * GRANULE + GRANULE; granule > 0;) {
         granule -= GRANULE;
@@ -147,12 +148,12 @@ static void check_map(struct machine *m, const struct model *model, unsigned map
         expected = granule + GRANULE == RAM_BYTES ? size : min_u64(expected + size, 255);
         expected = model_allows(m, model, map, write, granule) ? expected : 0;
         uint32_t address = RAM_BASE + granule;
-        assert_null(space_direct(m->space, map, write, address, (unsigned)expected + 1));
         if (expected > 0) {
             const uint8_t *direct = space_direct(m->space, map, write, address, (unsigned)expected);
             assert_non_null(direct);
             assert_true(memcmp(direct, &model->bytes[granule], expected) == 0);
         }
+        assert_true(space_direct(m->space, map, write, address, (unsigned)expected + 1) == NULL);
     }
 }
 
