@@ -2,8 +2,7 @@
 # Without contraction into fused multiply-adds, both round alike and so give the same checksum.
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c)
 set(chip BOARD stm32f4_discovery LIBC newlib OPTIMIZE 2 OPTIONS -ffp-contract=off -fno-math-errno)
-set(images bench_empty)
-mcufarm_firmware(bench_empty ${chip} SOURCES firmware_empty.c)
+set(images "")
 foreach(source IN LISTS workloads)
     get_filename_component(name "${source}" NAME_WE)
     mcufarm_firmware(bench_${name} ${chip} SOURCES firmware_main.c "${source}"
@@ -13,7 +12,20 @@ foreach(source IN LISTS workloads)
     list(APPEND images bench_${name} bench_${name}_quick)
 endforeach()
 
-add_library(bench_workloads STATIC ${workloads})
+foreach(board microbit nrf52840_dk stm32f4_discovery)
+    mcufarm_firmware(bench_empty_${board} BOARD ${board} LIBC newlib SOURCES firmware_empty.c)
+    list(APPEND images bench_empty_${board})
+endforeach()
+
+add_library(bench_workloads STATIC workload.c ${workloads})
 mcufarm_export_headers(bench_workloads tests/bench)
 target_compile_options(bench_workloads PRIVATE -O2 -ffp-contract=off -fno-math-errno)
 target_link_libraries(bench_workloads PUBLIC m)
+
+add_executable(bench latency.c main.c runners.c speed.c)
+target_link_libraries(bench PRIVATE bench_workloads mcufarm_static test_support)
+list(TRANSFORM images PREPEND firmware_)
+add_dependencies(bench mcufarm-broker mcufarm-worker ${images})
+
+mcufarm_test(bench SOURCES test_bench.c LIBRARIES bench_workloads PROGRAMS bench libc_heap
+             FIRMWARE libc_heap_newlib_m0_Os runtime_stm32f4_discovery)

@@ -21,6 +21,9 @@ struct workload {
 #define DECLARE_WORKLOAD(name) extern const struct workload workload_##name;
 WORKLOADS(DECLARE_WORKLOAD)
 
+/* On the host: all of them, and then NULL. */
+extern const struct workload *const workloads[];
+
 /* Xorshift, from a state that is not 0. */
 static inline uint32_t next_random(uint32_t *state)
 {

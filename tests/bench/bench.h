@@ -1,0 +1,60 @@
+/* What the parts of the benchmark share. docs/performance.md describes its method. */
+#pragma once
+
+#include "tests/support/process.h"
+
+#include <mcufarm.h>
+
+enum {
+    BENCH_MAX_GIVEN = 64,
+    BENCH_MAX_REPEATS = 100,
+};
+
+/* An ELF from the command line. */
+struct given_image {
+    const char *path;
+    const char *host_program; /* or NULL */
+};
+
+struct bench {
+    struct mcufarm *farm;
+    const char *board;
+    const char *engine; /* "" for the default */
+    bool lenient;
+    bool quick;
+    unsigned repeats;
+    const char *only; /* the one workload to run, or NULL */
+    struct given_image given[BENCH_MAX_GIVEN];
+    unsigned given_count;
+};
+
+/* Each measures, and prints its table. */
+void bench_speed(const struct bench *bench);
+void bench_latency(const struct bench *bench);
+
+/* A wrong result or a failed request ends the benchmark with status 1. */
+_Noreturn void bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void bench_check(const struct bench *bench, enum mcufarm_status status, const char *action);
+
+double bench_now_ms(void);
+
+struct mcufarm_id bench_upload(const struct bench *bench, const char *path);
+struct mcufarm_id bench_create(const struct bench *bench, const char *board,
+                               const struct mcufarm_id *image);
+void bench_close(const struct bench *bench, const struct mcufarm_id *session);
+
+/* One run of a program, from nothing to its exit. */
+struct timed_run {
+    double ms;
+    int exit_code;
+    uint64_t instructions; /* known to mcufarm alone */
+    struct buffer console;
+};
+
+struct timed_run bench_run_on_farm(const struct bench *bench, const struct mcufarm_id *image,
+                                   const char *path);
+struct timed_run bench_run_on_qemu(const struct bench *bench, const char *path);
+struct timed_run bench_run_on_host(const char *program);
+
+/* The path of the board's image that exits at once. */
+const char *bench_empty_image(const struct bench *bench);

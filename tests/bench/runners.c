@@ -1,0 +1,140 @@
+/* Timed runs on the farm, on QEMU and on the host. */
+#include "tests/bench/bench.h"
+
+#include "tests/support/qemu.h"
+#include "tests/support/test.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* Both limits are there only to end a program that never exits. */
+#define VIRTUAL_LIMIT_NS (UINT64_C(10) * 3600 * 1000000000)
+static const struct process_options patient = {.timeout_ms = 600000};
+
+void bench_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fflush(stdout);
+    fputs("tests/bench: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(1);
+}
+
+void bench_check(const struct bench *bench, enum mcufarm_status status, const char *action)
+{
+    if (status != MCUFARM_OK) {
+        bench_fail("cannot %s: %s", action, mcufarm_error_message(bench->farm));
+    }
+}
+
+double bench_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+const char *bench_empty_image(const struct bench *bench)
+{
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, FIRMWARE("bench_empty_%s"), bench->board);
+    return path;
+}
+
+struct mcufarm_id bench_upload(const struct bench *bench, const char *path)
+{
+    struct buffer file = buffer_from_file(path);
+    struct mcufarm_id image;
+    bench_check(bench,
+                mcufarm_put_image(bench->farm, file.bytes, file.size, basename(path), &image),
+                "upload an image");
+    buffer_free(&file);
+    return image;
+}
+
+struct mcufarm_id bench_create(const struct bench *bench, const char *board,
+                               const struct mcufarm_id *image)
+{
+    char *images[] = {(char *)image->text};
+    Mcufarm__V1__CreateSessionRequest create = MCUFARM__V1__CREATE_SESSION_REQUEST__INIT;
+    create.board = (char *)board;
+    create.n_images = 1;
+    create.images = images;
+    create.engine = (char *)bench->engine;
+    create.lenient = bench->lenient;
+    Mcufarm__V1__Request request = MCUFARM__V1__REQUEST__INIT;
+    request.verb_case = MCUFARM__V1__REQUEST__VERB_CREATE_SESSION;
+    request.create_session = &create;
+
+    Mcufarm__V1__Response *reply = NULL;
+    bench_check(bench, mcufarm_call(bench->farm, &request, NULL, NULL, &reply), "create a session");
+    struct mcufarm_id session;
+    snprintf(session.text, sizeof session.text, "%s", reply->create_session->id);
+    mcufarm_message_free(reply);
+    return session;
+}
+
+void bench_close(const struct bench *bench, const struct mcufarm_id *session)
+{
+    bench_check(bench, mcufarm_close_session(bench->farm, session->text), "close a session");
+}
+
+struct timed_run bench_run_on_farm(const struct bench *bench, const struct mcufarm_id *image,
+                                   const char *path)
+{
+    double start_ms = bench_now_ms();
+    struct mcufarm_id session = bench_create(bench, bench->board, image);
+    Mcufarm__V1__RunRequest request = MCUFARM__V1__RUN_REQUEST__INIT;
+    request.session = session.text;
+    request.has_duration_ns_case = MCUFARM__V1__RUN_REQUEST__HAS_DURATION_NS_DURATION_NS;
+    request.duration_ns = VIRTUAL_LIMIT_NS;
+    Mcufarm__V1__RunResult *result = NULL;
+    bench_check(bench, mcufarm_run(bench->farm, &request, NULL, NULL, &result), "run a session");
+    struct timed_run run = {
+        .ms = bench_now_ms() - start_ms,
+        .exit_code = result->stop->exit_code,
+        .instructions = result->instructions,
+    };
+    if (strcmp(result->stop->reason, "exited") != 0) {
+        bench_fail("%s did not exit on mcufarm: %s: %s", path, result->stop->reason,
+                   result->stop->message);
+    }
+    buffer_append(&run.console, result->console, strlen(result->console));
+    mcufarm_message_free(result);
+    bench_close(bench, &session);
+    return run;
+}
+
+static struct timed_run finish_run(double start_ms, struct process_result *result, const char *path,
+                                   const char *where)
+{
+    struct timed_run run = {bench_now_ms() - start_ms, result->status, .console = result->out};
+    if (result->timed_out) {
+        bench_fail("%s did not exit on %s", path, where);
+    }
+    if (result->status != 0) {
+        fputs(buffer_text(&result->err), stderr);
+    }
+    buffer_free(&result->err);
+    return run;
+}
+
+struct timed_run bench_run_on_qemu(const struct bench *bench, const char *path)
+{
+    double start_ms = bench_now_ms();
+    struct process_result result = qemu_run(qemu_machine(bench->board), path, &patient);
+    return finish_run(start_ms, &result, path, "QEMU");
+}
+
+struct timed_run bench_run_on_host(const char *program)
+{
+    double start_ms = bench_now_ms();
+    struct process_result result = process_run(ARGUMENTS(program), &patient);
+    return finish_run(start_ms, &result, program, "the host");
+}
