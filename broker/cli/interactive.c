@@ -171,7 +171,7 @@ static bool reword_stop(Mcufarm__V1__Stop *stop, const char *reason, const char 
 static bool conclude(const struct interactive *state, Mcufarm__V1__Stop *stop)
 {
     if (can_go_on(stop) && state->until.seen) {
-        return reword_stop(stop, "matched", "the console showed the text");
+        return reword_stop(stop, "matched", "the console showed the awaited text");
     }
     if (can_go_on(stop) && state->leaving && strcmp(stop->reason, "idle") != 0) {
         return reword_stop(stop, "cancelled", "the console was left");

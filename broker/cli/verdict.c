@@ -17,21 +17,26 @@ static bool missed_text(const Mcufarm__V1__RunResult *result, const char *until)
     return until != NULL && until[0] != '\0' && !stopped_by(result, "matched");
 }
 
-static bool firmware_failed(const Mcufarm__V1__RunResult *result, const char *until)
+static bool stopped_badly(const Mcufarm__V1__RunResult *result, const char *until)
+{
+    return stopped_by(result, "fault") || stopped_by(result, "stuck") ||
+           (stopped_by(result, "exited") && result->stop->exit_code != 0) ||
+           missed_text(result, until);
+}
+
+static bool has_error_finding(const Mcufarm__V1__RunResult *result)
 {
     for (size_t i = 0; i < result->n_findings; i++) {
         if (strcmp(result->findings[i]->severity, "error") == 0) {
             return true;
         }
     }
-    return stopped_by(result, "fault") || stopped_by(result, "stuck") ||
-           (stopped_by(result, "exited") && result->stop->exit_code != 0) ||
-           missed_text(result, until);
+    return false;
 }
 
 void verdict_judge(struct cli *cli, const Mcufarm__V1__RunResult *result, const char *until)
 {
-    if (cli->status == STATUS_OK && firmware_failed(result, until)) {
+    if (cli->status == STATUS_OK && (stopped_badly(result, until) || has_error_finding(result))) {
         cli->status = STATUS_FIRMWARE_FAILED;
     }
 }
@@ -91,6 +96,6 @@ void verdict_print(const Mcufarm__V1__RunResult *result, const char *until)
         fprintf(stderr, "error: the console never showed '%s'\n", until);
     }
     if (result->stop != NULL) {
-        print_stop(result, firmware_failed(result, until) || stopped_by(result, "cancelled"));
+        print_stop(result, stopped_badly(result, until) || stopped_by(result, "cancelled"));
     }
 }
