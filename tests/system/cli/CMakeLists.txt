@@ -1,0 +1,24 @@
+mcufarm_firmware(cli_moods BOARD stm32f4_discovery SOURCES moods.c HEX)
+
+# The examples are built as their documentation says. make cannot take a path with spaces, which a
+# relative one is less likely to have.
+set(examples "${PROJECT_SOURCE_DIR}/boards/examples")
+if(MCUFARM_FIRMWARE_FROM)
+    add_custom_target(firmware_examples)
+else()
+    file(RELATIVE_PATH out "${examples}" "${FIRMWARE_DIR}/examples")
+    add_custom_target(firmware_examples COMMAND make --silent -C "${examples}" "OUT=${out}" VERBATIM)
+    file(GLOB sources CONFIGURE_DEPENDS "${examples}/*.c")
+    foreach(source IN LISTS sources)
+        firmware_note_command("${source}" none -std=c17 -mcpu=cortex-m4 -mthumb -ffreestanding)
+    endforeach()
+endif()
+
+add_library(cli_support STATIC support.c)
+mcufarm_export_headers(cli_support tests/system/cli)
+target_link_libraries(cli_support PUBLIC test_support proto_wire)
+
+foreach(name usage run session interactive firmware determinism)
+    mcufarm_test(cli_${name} SOURCES test_${name}.c LIBRARIES cli_support broker_cli
+                 FIRMWARE cli_moods examples PROGRAMS mcufarm mcufarm-broker mcufarm-worker)
+endforeach()

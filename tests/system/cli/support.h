@@ -1,0 +1,53 @@
+/* Running the mcufarm command as a user would. What these functions return stays valid until the
+ * group's teardown. */
+#pragma once
+
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+#include <jansson.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+extern const char mcufarm_path[];
+extern const char moods_path[]; /* moods.c */
+#define MOODS moods_path, "--board", "stm32f4_discovery"
+#define MICROPYTHON MICROPYTHON_HEX, "--board", "microbit"
+#define SERVER_URL "unix:farm.sock"
+
+/* Group fixtures. Both work in a new folder; the second starts a server and sets MCUFARM_URL. */
+int setup_without_server(void **state);
+int setup_with_server(void **state);
+int teardown(void **state);
+
+struct output {
+    const char *out;
+    size_t out_size;
+    const char *err;
+};
+
+/* Runs mcufarm with the arguments, and fails unless it ends with `status`. */
+#define MCUFARM(status, ...) MCUFARM_FED(NULL, status, __VA_ARGS__)
+/* The same, with `input` as its standard input. */
+#define MCUFARM_FED(input, status, ...) \
+    expect_run(HERE, input, status, ARGUMENTS(mcufarm_path, __VA_ARGS__))
+/* The same for a shell script, in which "$0" is mcufarm and "$1" and so on are the arguments. */
+#define SHELL(status, script, ...) \
+    expect_run(HERE, NULL, status, ARGUMENTS("bash", "-c", script, mcufarm_path, __VA_ARGS__))
+struct output expect_run(struct test_place place, const char *input, int status,
+                         const char *const *arguments);
+
+/* The same for a program that was started in the background, after sending it a signal unless 0. */
+struct output expect_end(struct test_place place, struct process *process, int signal_number,
+                         int status);
+
+/* Standard output, which must be one line, without its line feed. */
+const char *line_of(struct output output);
+
+/* Standard output, which must be one JSON object. */
+json_t *json_of(struct output output);
+
+/* The string at a path of keys, such as "stop.reason", which must exist. */
+const char *text_at(json_t *json, const char *path);
+
+void write_file(const char *path, const void *bytes, size_t size);
