@@ -252,6 +252,11 @@ static uint32_t protected_sectors(const struct device *dev)
     return ~writable & field_get(UINT32_MAX, OPTCR_nWRP);
 }
 
+static bool is_protected(const struct device *dev, uint32_t offset)
+{
+    return (protected_sectors(dev) >> sector_at(dev->config->parameters, offset)) & 1;
+}
+
 static const uint16_t *sector_erase_ms(unsigned sector)
 {
     if (sector == SMALL_SECTORS) {
@@ -274,7 +279,7 @@ static bool erase(struct device *dev)
         fail(dev, SR_PGSERR, "CR.STRT", config->base + start, "set SER or MER before STRT");
     } else if (end > flash->config->size) {
         fail(dev, SR_WRPERR, "CR.SNB", config->base + start, "there is no such sector");
-    } else if (protected_sectors(dev) & (mass ? UINT32_MAX : 1U << sector)) {
+    } else if (mass ? protected_sectors(dev) != 0 : is_protected(dev, start)) {
         fail(dev, SR_WRPERR, "OPTCR.nWRP", config->base + start, "a sector is write-protected");
     } else {
         const uint16_t *times_ms = mass ? mass_erase_ms : sector_erase_ms(sector);
@@ -305,7 +310,7 @@ static bool is_writable(const struct device *dev, const struct memory *memory, u
 {
     const struct stm32_flash_config *config = dev->config->parameters;
     if (memory->config->base == config->base) {
-        return !((protected_sectors(dev) >> sector_at(config, offset)) & 1);
+        return !is_protected(dev, offset);
     }
     uint32_t otp_offset = memory->config->base + offset - config->otp_base;
     if (otp_offset < OTP_DATA_BYTES) {

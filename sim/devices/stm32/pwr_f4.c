@@ -50,16 +50,16 @@ enum phase {
 /* The data sheet gives no time for a regulator to settle. */
 #define REGULATOR_SETTLING_PS (10 * PS_PER_US)
 
-#define STATE(REG, REGS, VAR, VARS)                                                       \
-    REG(CR, 0x00, .reset = CR_VOS, .rw = ALL_FIELDS(CR) & ~(CR_CWUF | CR_CSBF),           \
-        .unmodelled = CR_PVDE, .written = control_written, NAMED(CR))                     \
-    REG(CSR, 0x04, .rw = CSR_EWUP | CSR_BRE, .retained = true, .written = status_written, \
-        NAMED(CSR))                                                                       \
-    VAR(uint8_t, phase)                                                                   \
-    VAR(uint64_t, phase_end_ps)                                                           \
-    VAR(uint64_t, settled_ps) /* when the regulators will be ready, if they are not */    \
-    VAR(bool, wake_up_level, .retained = true)                                            \
-    VAR(bool, rtc_request, .retained = true)                                              \
+#define STATE(REG, REGS, VAR, VARS)                                                    \
+    REG(CR, 0x00, .reset = CR_VOS, .rw = ALL_FIELDS(CR) & ~(CR_CWUF | CR_CSBF),        \
+        .unmodelled = CR_PVDE, .written = control_written, NAMED(CR))                  \
+    REG(CSR, 0x04, .rw = CSR_EWUP | CSR_BRE, .retained = true, .outside = true,        \
+        .written = status_written, NAMED(CSR))                                         \
+    VAR(uint8_t, phase)                                                                \
+    VAR(uint64_t, phase_end_ps)                                                        \
+    VAR(uint64_t, settled_ps) /* when the regulators will be ready, if they are not */ \
+    VAR(bool, wake_up_level, .retained = true)                                         \
+    VAR(bool, rtc_request, .retained = true)                                           \
     VAR(bool, debug_stop, .retained = true)
 DEVICE_STATE(state, STATE);
 

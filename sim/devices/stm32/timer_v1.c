@@ -50,7 +50,7 @@ enum {
     REG(BDTR, 0x44, .rw = ALL_FIELDS(BDTR), .unmodelled = BDTR_LOCK | BDTR_BKE,                    \
         .written = written, NAMED(BDTR))                                                           \
     REG(DCR, 0x48, .rw = ALL_FIELDS(DCR), .written = written, NAMED(DCR))                          \
-    REG(DMAR, 0x4c, .written = burst_written)                                                      \
+    REG(DMAR, 0x4c, .read = burst_accessed, .written = burst_accessed)                             \
     REG(OR, 0x50, .unmodelled = UINT16_MAX)                                                        \
     VAR(uint64_t, base_tick)                                                                       \
     VAR(uint32_t, prescaler_count)                                                                 \
@@ -293,10 +293,10 @@ static void events_written(struct device *dev, const struct reg_access *access)
     look_ahead(dev);
 }
 
-static void burst_written(struct device *dev, const struct reg_access *access)
+static void burst_accessed(struct device *dev, const struct reg_access *access)
 {
     device_finding(dev, FINDING_UNMODELLED, SEVERITY_WARNING, access->reg->name,
-                   "burst transfers are not simulated: the write is lost");
+                   "burst transfers are not simulated: DMAR reads as 0 and ignores writes");
 }
 
 /* Events */
