@@ -46,9 +46,9 @@ struct option_use {
 struct cli {
     const char *group;             /* if the line names one */
     const struct command *command; /* if the line names one */
-    char **operands;
+    char **operands;               /* followed by NULL */
     unsigned operand_count;
-    struct option_use *uses;
+    struct option_use *uses; /* followed by one with no value */
     unsigned use_count;
     struct mcufarm *farm; /* NULL until the first request */
     enum exit_status status;

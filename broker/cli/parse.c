@@ -80,13 +80,13 @@ static void split_arguments(struct cli *cli, int argc, char **argv, struct mista
 
 static bool first_word_is(const struct cli *cli, const char *word)
 {
-    return word != NULL && cli->operand_count > 0 && strcmp(cli->operands[0], word) == 0;
+    return word != NULL && cli->operands[0] != NULL && strcmp(cli->operands[0], word) == 0;
 }
 
 static void drop_first_word(struct cli *cli)
 {
-    cli->operand_count--;
     memmove(cli->operands, cli->operands + 1, cli->operand_count * sizeof(cli->operands[0]));
+    cli->operand_count--;
 }
 
 static bool is_in_group(const struct command *command, const char *group)
@@ -178,8 +178,8 @@ static bool report_mistake(struct cli *cli, const struct mistake *mistake)
 static bool check_options(struct cli *cli)
 {
     uint64_t seen = 0;
-    for (unsigned i = 0; i < cli->use_count; i++) {
-        enum option option = cli->uses[i].option;
+    for (const struct option_use *use = cli->uses; use->value != NULL; use++) {
+        enum option option = use->option;
         const struct option_descriptor *descriptor = &option_descriptors[option];
         if (!accepts(cli, option)) {
             return report_usage(cli, "this command does not take --%s", descriptor->name);
@@ -190,7 +190,7 @@ static bool check_options(struct cli *cli)
         if (options_have(seen, option) && !descriptor->repeats) {
             return report_usage(cli, "--%s is given more than once", descriptor->name);
         }
-        if (cli->uses[i].value[0] == '\0') {
+        if (use->value[0] == '\0') {
             return report_usage(cli, "the value of --%s is empty", descriptor->name);
         }
         seen |= UINT64_C(1) << option;
@@ -223,7 +223,7 @@ bool cli_parse(struct cli *cli, int argc, char **argv)
     if (mistake.argument != NULL && !cli_has(cli, OPTION_HELP)) {
         return report_mistake(cli, &mistake);
     }
-    if (cli->command == NULL && cli->operand_count > 0) {
+    if (cli->command == NULL && cli->operands[0] != NULL) {
         return report_unknown_command(cli);
     }
     if (cli_has(cli, OPTION_HELP) || cli_has(cli, OPTION_VERSION)) {

@@ -13,6 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTBEGIN(misc-no-recursion): no deeper than the schema, where no message contains itself. */
+
 /* Beyond this a double no longer holds every integer. */
 #define EXACT_REAL_MAX 0x1p53
 
@@ -463,3 +465,5 @@ ProtobufCMessage *wire_json_parse(const ProtobufCMessageDescriptor *descriptor, 
     json_decref(json);
     return message;
 }
+
+/* NOLINTEND(misc-no-recursion) */

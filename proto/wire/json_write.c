@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTBEGIN(misc-no-recursion): no deeper than the schema, where no message contains itself. */
+
 /* Takes over `text`, which may be NULL. */
 static json_t *string_from(char *text)
 {
@@ -154,3 +156,5 @@ json_t *wire_json_write(const ProtobufCMessage *message)
     }
     return object;
 }
+
+/* NOLINTEND(misc-no-recursion) */
