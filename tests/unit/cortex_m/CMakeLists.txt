@@ -1,0 +1,26 @@
+set(folder ${PROJECT_SOURCE_DIR}/tests/firmware/cpu)
+
+# Builds NAME.c as cpu_NAME_BOARD for each board named, and adds those to `images`.
+macro(cpu_firmware name)
+    foreach(board ${ARGN})
+        mcufarm_firmware(cpu_${name}_${board} BOARD ${board} SOURCES ${folder}/${name}.c ${common})
+        list(APPEND images cpu_${name}_${board})
+    endforeach()
+endmacro()
+
+set(images "")
+set(common ${folder}/probe.c)
+foreach(name frames priorities faults code reset cycles)
+    cpu_firmware(${name} microbit test_cortex_m3 stm32f4_discovery)
+endforeach()
+cpu_firmware(mpu test_cortex_m3 stm32f4_discovery)
+cpu_firmware(fp_context stm32f4_discovery)
+cpu_firmware(beyond_qemu microbit stm32f4_discovery)
+cpu_firmware(sleep microbit nrf52840_dk)
+mcufarm_test(cpu_exceptions SOURCES test_cpu_exceptions.c LIBRARIES test_harness FIRMWARE ${images})
+
+set(images "")
+set(common "")
+cpu_firmware(stops microbit nrf52840_dk stm32f4_discovery)
+cpu_firmware(moments stm32f4_discovery)
+mcufarm_test(cpu_stops SOURCES test_cpu_stops.c LIBRARIES test_harness sim_debug FIRMWARE ${images})
