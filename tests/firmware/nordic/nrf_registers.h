@@ -1,0 +1,244 @@
+/* The addresses of Nordic's registers, from the manuals, for test firmware and its drivers. */
+#pragma once
+
+#define NRF_BASE(id) (0x40000000U + (id)*0x1000U)
+
+#define UART0_IRQ 2
+#define GPIOTE_IRQ 6
+#define TIMER1_IRQ 9
+#define RTC0_IRQ 11
+#define WDT_IRQ 16
+
+#define CLOCK NRF_BASE(0)
+#define POWER NRF_BASE(0)
+#define RADIO NRF_BASE(1)
+#define UART0 NRF_BASE(2)
+#define TWI0 NRF_BASE(3)
+#define GPIOTE NRF_BASE(6)
+#define ADC NRF_BASE(7)
+#define TIMER0 NRF_BASE(8)
+#define TIMER1 NRF_BASE(9)
+#define TIMER2 NRF_BASE(10)
+#define RTC0 NRF_BASE(11)
+#define TEMP NRF_BASE(12)
+#define RNG NRF_BASE(13)
+#define WDT NRF_BASE(16)
+#define EGU0 NRF_BASE(20)
+#define NVMC NRF_BASE(30)
+#define PPI NRF_BASE(31)
+#define UARTE1 NRF_BASE(40)
+#define P0 0x50000000U
+#define P1 0x50000300U
+#define FICR 0x10000000U
+#define UICR 0x10001000U
+
+/* The INTEN bit of the event at an offset. */
+#define INT(event) (1U << ((event)-0x100) / 4)
+
+/* An element of an array of registers. */
+#define NTH(offset, index) ((offset) + 4 * (index))
+
+/* Offsets, and some values. */
+enum {
+    SHORTS = 0x200,
+    INTEN = 0x300,
+    INTENSET = 0x304,
+    INTENCLR = 0x308,
+    ENABLE = 0x500,
+    BLOCK_POWER = 0xffc,
+
+    CLOCK_HFCLKSTART = 0x000,
+    CLOCK_HFCLKSTOP = 0x004,
+    CLOCK_LFCLKSTART = 0x008,
+    CLOCK_LFCLKSTOP = 0x00c,
+    CLOCK_CAL = 0x010,
+    CLOCK_CTSTART = 0x014,
+    CLOCK_HFCLKSTARTED = 0x100,
+    CLOCK_LFCLKSTARTED = 0x104,
+    CLOCK_DONE = 0x10c,
+    CLOCK_CTTO = 0x110,
+    CLOCK_HFCLKRUN = 0x408,
+    CLOCK_HFCLKSTAT = 0x40c,
+    CLOCK_LFCLKRUN = 0x414,
+    CLOCK_LFCLKSTAT = 0x418,
+    CLOCK_LFCLKSRCCOPY = 0x41c,
+    CLOCK_LFCLKSRC = 0x518,
+    CLOCK_CTIV = 0x538,
+    CLOCK_XTAL = 1,
+    CLOCK_RUNNING = 1 << 16,
+
+    POWER_RESETREAS = 0x400,
+    POWER_SYSTEMOFF = 0x500,
+    POWER_GPREGRET = 0x51c,
+    POWER_RAMON = 0x524,
+    POWER_RAM0_POWERSET = 0x904,
+    POWER_RAM0_POWERCLR = 0x908,
+    REASON_PIN = 1 << 0,
+    REASON_DOG = 1 << 1,
+    REASON_SREQ = 1 << 2,
+    REASON_OFF = 1 << 16,
+
+    UART_STARTRX = 0x000,
+    UART_STOPRX = 0x004,
+    UART_STARTTX = 0x008,
+    UART_STOPTX = 0x00c,
+    UART_FLUSHRX = 0x02c,
+    UART_CTS = 0x100,
+    UART_RXDRDY = 0x108,
+    UART_ENDRX = 0x110,
+    UART_TXDRDY = 0x11c,
+    UART_ENDTX = 0x120,
+    UART_ERROR = 0x124,
+    UART_RXTO = 0x144,
+    UART_RXSTARTED = 0x14c,
+    UART_TXSTARTED = 0x150,
+    UART_TXSTOPPED = 0x158,
+    UART_ERRORSRC = 0x480,
+    UART_PSEL_RTS = 0x508,
+    UART_PSEL_TXD = 0x50c,
+    UART_PSEL_CTS = 0x510,
+    UART_PSEL_RXD = 0x514,
+    UART_RXD = 0x518,
+    UART_TXD = 0x51c,
+    UART_BAUDRATE = 0x524,
+    UART_RXD_PTR = 0x534,
+    UART_RXD_MAXCNT = 0x538,
+    UART_RXD_AMOUNT = 0x53c,
+    UART_TXD_PTR = 0x544,
+    UART_TXD_MAXCNT = 0x548,
+    UART_TXD_AMOUNT = 0x54c,
+    UART_CONFIG = 0x56c,
+    UART_ENABLED = 4,
+    UARTE_ENABLED = 8,
+    UART_BAUD_115200 = 0x01d7e000,
+    UARTE_BAUD_115200 = 0x01d60000,
+    UART_BAUD_1M = 0x10000000,
+    UART_ENDRX_STARTRX = 1 << 5,
+    UART_ENDRX_STOPRX = 1 << 6,
+
+    TWI_STARTRX = 0x000,
+    TWI_STARTTX = 0x008,
+    TWI_STOP = 0x014,
+    TWI_RESUME = 0x020,
+    TWI_STOPPED = 0x104,
+    TWI_RXDREADY = 0x108,
+    TWI_TXDSENT = 0x11c,
+    TWI_ERROR = 0x124,
+    TWI_ERRORSRC = 0x4c4,
+    TWI_PSEL_SCL = 0x508,
+    TWI_PSEL_SDA = 0x50c,
+    TWI_RXD = 0x518,
+    TWI_TXD = 0x51c,
+    TWI_FREQUENCY = 0x524,
+    TWI_ADDRESS = 0x588,
+    TWI_ENABLED = 5,
+    TWI_K100 = 0x01980000,
+    TWI_K250 = 0x04000000,
+    TWI_BB_SUSPEND = 1 << 0,
+    TWI_BB_STOP = 1 << 1,
+    TWI_ANACK = 1 << 1,
+
+    GPIOTE_OUT = 0x000,
+    GPIOTE_SET = 0x030,
+    GPIOTE_CLR = 0x060,
+    GPIOTE_IN = 0x100,
+    GPIOTE_PORT = 0x17c,
+    GPIOTE_CONFIG = 0x510,
+    GPIOTE_EVENT_MODE = 1,
+    GPIOTE_TASK_MODE = 3,
+    GPIOTE_PIN_SHIFT = 8,
+    GPIOTE_RISING = 1 << 16,
+    GPIOTE_FALLING = 2 << 16,
+    GPIOTE_TOGGLE = 3 << 16,
+    GPIOTE_OUTINIT = 1 << 20,
+
+    GPIO_OUT = 0x504,
+    GPIO_OUTSET = 0x508,
+    GPIO_OUTCLR = 0x50c,
+    GPIO_IN = 0x510,
+    GPIO_DIR = 0x514,
+    GPIO_DIRSET = 0x518,
+    GPIO_DIRCLR = 0x51c,
+    GPIO_LATCH = 0x520,
+    GPIO_DETECTMODE = 0x524,
+    GPIO_PIN_CNF = 0x700,
+    PIN_OUTPUT = 1 << 0,
+    PIN_DISCONNECTED = 1 << 1,
+    PIN_PULL_DOWN = 1 << 2,
+    PIN_PULL_UP = 3 << 2,
+    PIN_OPEN_DRAIN = 6 << 8,
+    PIN_SENSE_HIGH = 2 << 16,
+    PIN_SENSE_LOW = 3 << 16,
+
+    TIMER_START = 0x000,
+    TIMER_STOP = 0x004,
+    TIMER_COUNT = 0x008,
+    TIMER_CLEAR = 0x00c,
+    TIMER_CAPTURE = 0x040,
+    TIMER_COMPARE = 0x140,
+    TIMER_MODE = 0x504,
+    TIMER_BITMODE = 0x508,
+    TIMER_PRESCALER = 0x510,
+    TIMER_CC = 0x540,
+    TIMER_COUNTER_MODE = 1,
+    TIMER_8_BITS = 1,
+    TIMER_32_BITS = 3,
+    TIMER_COMPARE0_CLEAR = 1 << 0,
+    TIMER_COMPARE0_STOP = 1 << 8,
+
+    RTC_START = 0x000,
+    RTC_STOP = 0x004,
+    RTC_CLEAR = 0x008,
+    RTC_TRIGOVRFLW = 0x00c,
+    RTC_TICK = 0x100,
+    RTC_OVRFLW = 0x104,
+    RTC_COMPARE = 0x140,
+    RTC_EVTENSET = 0x344,
+    RTC_EVTENCLR = 0x348,
+    RTC_COUNTER = 0x504,
+    RTC_PRESCALER = 0x508,
+    RTC_CC = 0x540,
+
+    /* ADC, RNG and TEMP. */
+    SENSOR_START = 0x000,
+    SENSOR_STOP = 0x004,
+    SENSOR_READY = 0x100,
+    SENSOR_CONFIG = 0x504,
+    SENSOR_RESULT = 0x508,
+
+    WDT_START = 0x000,
+    WDT_TIMEOUT = 0x100,
+    WDT_RUNSTATUS = 0x400,
+    WDT_REQSTATUS = 0x404,
+    WDT_CRV = 0x504,
+    WDT_RREN = 0x508,
+    WDT_CONFIG = 0x50c,
+    WDT_RR = 0x600,
+    WDT_RELOAD = 0x6e524635,
+
+    EGU_TRIGGER = 0x000,
+    EGU_TRIGGERED = 0x100,
+
+    NVMC_READY = 0x400,
+    NVMC_CONFIG = 0x504,
+    NVMC_ERASEPAGE = 0x508,
+    NVMC_ERASEALL = 0x50c,
+    NVMC_ERASEUICR = 0x514,
+    NVMC_ERASEPAGEPARTIAL = 0x518,
+    NVMC_WRITE = 1,
+    NVMC_ERASE = 2,
+
+    PPI_CHG0_EN = 0x000,
+    PPI_CHG0_DIS = 0x004,
+    PPI_CHEN = 0x500,
+    PPI_CHENSET = 0x504,
+    PPI_CHENCLR = 0x508,
+    PPI_CH0_EEP = 0x510, /* a channel takes 8 bytes */
+    PPI_CH0_TEP = 0x514,
+    PPI_CHG = 0x800,
+    PPI_FORK = 0x910,
+
+    FICR_CODEPAGESIZE = 0x010,
+    FICR_CODESIZE = 0x014,
+    UICR_CUSTOMER = 0x080,
+};

@@ -1,0 +1,85 @@
+#include "tests/unit/nordic/probe.h"
+
+#include "sim/core/bus.h"
+
+struct harness *probe_start(const struct board *board, bool lenient)
+{
+    const char *image = board == &board_microbit ? NRF51_FIRMWARE("idle") : NRF52_FIRMWARE("idle");
+    struct harness *h =
+        harness_create(&(struct harness_options){board, {image}, .lenient = lenient});
+    pass_us(h, 1000);
+    return h;
+}
+
+int probe_set_up_dk(void **state)
+{
+    *state = probe_start(&board_nrf52840_dk, false);
+    return 0;
+}
+
+int probe_tear_down(void **state)
+{
+    harness_destroy(*state);
+    return 0;
+}
+
+/* The harness collects findings from runs only. */
+static void keep_findings(struct harness *h)
+{
+    const struct findings *raised = &h->m->findings;
+    for (unsigned i = 0; i < raised->count && h->findings.count < FINDINGS_MAX; i++) {
+        h->findings.list[h->findings.count++] = raised->list[i];
+    }
+}
+
+void poke(struct harness *h, uint32_t address, uint32_t value)
+{
+    h->m->findings.count = 0;
+    assert_true(bus_write(h->m, address, sizeof(value), value));
+    keep_findings(h);
+}
+
+uint32_t peek(struct harness *h, uint32_t address)
+{
+    uint32_t value = 0;
+    h->m->findings.count = 0;
+    assert_true(bus_read(h->m, address, sizeof(value), &value));
+    keep_findings(h);
+    return value;
+}
+
+void pass_ps(struct harness *h, uint64_t duration_ps)
+{
+    uint64_t end_ps = h->m->state->now_ps + duration_ps;
+    harness_run_for(h, duration_ps);
+    if (h->m->state->now_ps != end_ps) {
+        harness_fail(HERE, h, "the run ended early");
+    }
+}
+
+void pass_us(struct harness *h, uint64_t duration_us)
+{
+    pass_ps(h, duration_us * PS_PER_US);
+}
+
+void probe_assert_event(struct test_place place, struct harness *h, uint32_t address,
+                        uint64_t duration_ps)
+{
+    pass_ps(h, duration_ps - 1);
+    if (peek(h, address) != 0) {
+        harness_fail(place, h, "the event at 0x%08x came early", address);
+    }
+    pass_ps(h, 1);
+    if (peek(h, address) != 1) {
+        harness_fail(place, h, "the event at 0x%08x did not come", address);
+    }
+    poke(h, address, 0);
+}
+
+void probe_enable_uart(struct harness *h, uint32_t mode)
+{
+    poke(h, UART0 + UART_PSEL_TXD, 6);
+    poke(h, UART0 + UART_PSEL_RXD, 8);
+    poke(h, UART0 + UART_BAUDRATE, UART_BAUD_1M);
+    poke(h, UART0 + ENABLE, mode);
+}

@@ -1,0 +1,35 @@
+/* Works a Nordic chip's registers from outside, at exact times, while its CPU sleeps. */
+#pragma once
+
+#include "tests/firmware/nordic/nrf_registers.h"
+#include "tests/support/harness.h"
+
+#define NRF51_FIRMWARE(name) FIRMWARE("nordic_" name "_microbit")
+#define NRF52_FIRMWARE(name) FIRMWARE("nordic_" name "_nrf52840_dk")
+
+/* RAM that the sleeping firmware does not use. */
+#define SPARE_RAM 0x20001000U
+
+/* The time is a whole millisecond afterwards, and so on an edge of the 16 MHz clock. */
+struct harness *probe_start(const struct board *board, bool lenient);
+
+/* A test whose state is such a harness. */
+#define ON_THE_DK(test) cmocka_unit_test_setup_teardown(test, probe_set_up_dk, probe_tear_down)
+int probe_set_up_dk(void **state);
+int probe_tear_down(void **state);
+
+void poke(struct harness *h, uint32_t address, uint32_t value);
+uint32_t peek(struct harness *h, uint32_t address);
+
+/* Lets time pass, and fails if the machine stops early. */
+void pass_ps(struct harness *h, uint64_t duration_ps);
+void pass_us(struct harness *h, uint64_t duration_us);
+
+/* The event is still clear a picosecond before `duration_ps` has passed, and is set then. */
+#define assert_event_after(h, address, duration_ps) \
+    probe_assert_event(HERE, h, address, duration_ps)
+void probe_assert_event(struct test_place place, struct harness *h, uint32_t address,
+                        uint64_t duration_ps);
+
+/* Enables UART0 in `mode`, at 1 Mbaud, on the DK's console pins. A frame takes 10 us. */
+void probe_enable_uart(struct harness *h, uint32_t mode);

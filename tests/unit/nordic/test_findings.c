@@ -1,0 +1,174 @@
+/* Drivers' mistakes: the finding that each raises, and what the chip does about it. */
+#include "sim/core/bus.h"
+#include "tests/unit/nordic/probe.h"
+
+#define SPARE_FLASH 0x30000U
+
+static void test_starting_a_disabled_block(void **state)
+{
+    struct harness *h = *state;
+    poke(h, UART0 + UART_STOPRX, 1);
+    assert_no_findings(h);
+    poke(h, UART0 + UART_STARTTX, 1);
+    assert_finding(h, FINDING_NOT_ENABLED, SEVERITY_ERROR, "UARTE0.TASKS_STARTTX");
+    poke(h, TWI0 + TWI_STARTRX, 1);
+    assert_finding(h, FINDING_NOT_ENABLED, SEVERITY_ERROR, "SPI0_TWI0.TASKS_STARTRX");
+    poke(h, TIMER0 + BLOCK_POWER, 0);
+    poke(h, TIMER0 + TIMER_START, 1);
+    assert_finding(h, FINDING_NOT_ENABLED, SEVERITY_ERROR, "TIMER0.TASKS_START");
+}
+
+static void test_txd_before_starttx(void **state)
+{
+    struct harness *h = *state;
+    probe_enable_uart(h, UART_ENABLED);
+    poke(h, UART0 + UART_TXD, 'a');
+    pass_us(h, 100);
+    assert_console(h, "");
+    assert_finding(h, FINDING_NOT_ENABLED, SEVERITY_WARNING, "UARTE0.TXD");
+    assert_no_errors(h);
+
+    harness_forget(h);
+    poke(h, UART0 + UART_TXD, 'b');
+    assert_finding(h, FINDING_NOT_ENABLED, SEVERITY_ERROR, "UARTE0.TXD");
+    poke(h, UART0 + UART_STARTTX, 1);
+    pass_us(h, 100);
+    assert_console(h, "b");
+}
+
+static void test_overwritten_byte(void **state)
+{
+    struct harness *h = *state;
+    probe_enable_uart(h, UART_ENABLED);
+    poke(h, UART0 + UART_STARTTX, 1);
+    poke(h, UART0 + UART_TXD, 'a');
+    poke(h, UART0 + UART_TXD, 'b');
+    pass_us(h, 100);
+    assert_console(h, "a");
+    assert_finding(h, FINDING_TX_OVERWRITE, SEVERITY_ERROR, "UARTE0.TXD");
+}
+
+static void test_overrun(void **state)
+{
+    struct harness *h = *state;
+    probe_enable_uart(h, UART_ENABLED);
+    poke(h, UART0 + UART_STARTRX, 1);
+    harness_queue(h, &(struct console_input){
+                         .bytes = (const uint8_t *)"1234567", .size = 7, .pace = PACE_LINE});
+    assert_event_after(h, UART0 + UART_ERROR, 70 * PS_PER_US);
+    assert_int_equal(peek(h, UART0 + UART_ERRORSRC), 1);
+    assert_finding(h, FINDING_RX_OVERRUN, SEVERITY_ERROR, "UARTE0.RXD");
+}
+
+static void use_uart_without_pins(struct harness *h)
+{
+    poke(h, UART0 + ENABLE, UART_ENABLED);
+    poke(h, UART0 + UART_STARTTX, 1);
+    poke(h, UART0 + UART_STARTRX, 1);
+    poke(h, UART0 + UART_TXD, 'a');
+    harness_send(h, "b");
+    pass_us(h, 100);
+    assert_int_equal(peek(h, UART0 + UART_TXDRDY), 1);
+}
+
+static void test_unrouted_pins(void **state)
+{
+    struct harness *h = *state;
+    use_uart_without_pins(h);
+    assert_console(h, "");
+    assert_int_equal(peek(h, UART0 + UART_RXDRDY), 0);
+    assert_finding(h, FINDING_PIN_NOT_ROUTED, SEVERITY_ERROR, "UARTE0.PSEL.TXD");
+    poke(h, TWI0 + ENABLE, TWI_ENABLED);
+    poke(h, TWI0 + TWI_STARTTX, 1);
+    assert_finding(h, FINDING_PIN_NOT_ROUTED, SEVERITY_ERROR, "SPI0_TWI0.PSEL.SCL");
+
+    struct harness *lenient = probe_start(&board_microbit, true);
+    use_uart_without_pins(lenient);
+    assert_console(lenient, "a");
+    assert_int_equal(peek(lenient, UART0 + UART_RXD), 'b');
+    assert_finding(lenient, FINDING_PIN_NOT_ROUTED, SEVERITY_WARNING, "UART0.PSEL.TXD");
+    assert_finding(lenient, FINDING_PIN_NOT_ROUTED, SEVERITY_WARNING, "UART0.PSEL.RXD");
+    assert_no_errors(lenient);
+    harness_destroy(lenient);
+}
+
+static void test_dma_out_of_reach(void **state)
+{
+    struct harness *h = *state;
+    probe_enable_uart(h, UARTE_ENABLED);
+    poke(h, UART0 + UART_TXD_PTR, SPARE_FLASH);
+    poke(h, UART0 + UART_TXD_MAXCNT, 2);
+    poke(h, UART0 + UART_STARTTX, 1);
+    assert_event_after(h, UART0 + UART_ENDTX, 20 * PS_PER_US);
+    assert_int_equal(h->console.size, 2);
+    assert_memory_equal(h->console.bytes, "\0\0", 2);
+    assert_contains(
+        assert_finding(h, FINDING_DMA_ADDRESS, SEVERITY_ERROR, "UARTE0.TXD.PTR")->message,
+        "in flash");
+
+    harness_forget(h);
+    poke(h, UART0 + UART_RXD_PTR, 0x2003fffe);
+    poke(h, UART0 + UART_RXD_MAXCNT, 2);
+    poke(h, UART0 + UART_STARTRX, 1);
+    assert_no_findings(h);
+    poke(h, UART0 + UART_RXD_MAXCNT, 3);
+    poke(h, UART0 + UART_STARTRX, 1);
+    assert_finding(h, FINDING_DMA_ADDRESS, SEVERITY_ERROR, "UARTE0.RXD.PTR");
+}
+
+static void test_bad_flash_writes(void **state)
+{
+    struct harness *h = *state;
+    poke(h, SPARE_FLASH, 0);
+    assert_int_equal(peek(h, SPARE_FLASH), 0xffffffff);
+    assert_finding(h, FINDING_FLASH_WRITE, SEVERITY_ERROR, "NVMC.CONFIG");
+
+    poke(h, NVMC + NVMC_CONFIG, NVMC_WRITE);
+    poke(h, SPARE_FLASH, 0x11111111);
+    poke(h, SPARE_FLASH, 0x33333330);
+    assert_finding(h, FINDING_FLASH_WRITE, SEVERITY_ERROR, "NVMC.FLASH");
+    assert_false(bus_write(h->m, SPARE_FLASH, 1, 0));
+    poke(h, NVMC + NVMC_ERASEPAGE, SPARE_FLASH);
+    assert_finding(h, FINDING_FLASH_WRITE, SEVERITY_ERROR, "NVMC.ERASEPAGE");
+    assert_int_equal(peek(h, SPARE_FLASH), 0x11111110);
+
+    poke(h, NVMC + NVMC_CONFIG, NVMC_ERASE);
+    poke(h, NVMC + NVMC_ERASEALL, 1);
+    assert_int_equal(peek(h, SPARE_FLASH), 0xffffffff);
+    assert_int_equal(peek(h, 0), 0xffffffff);
+}
+
+static void test_what_is_not_modelled_says_so(void **state)
+{
+    const uint32_t spim_enabled = 7;
+    struct harness *h = *state;
+    poke(h, RADIO, 1);
+    assert_finding(h, FINDING_UNMODELLED, SEVERITY_WARNING, "RADIO");
+    poke(h, TWI0 + ENABLE, spim_enabled);
+    assert_finding(h, FINDING_UNMODELLED, SEVERITY_WARNING, "SPI0_TWI0.ENABLE");
+    assert_no_errors(h);
+
+    struct harness *microbit = probe_start(&board_microbit, false);
+    poke(microbit, UART0 + UART_TXD_PTR, SPARE_RAM); /* it has no UARTE */
+    assert_int_equal(peek(microbit, UART0 + UART_TXD_PTR), 0);
+    assert_finding(microbit, FINDING_UNMODELLED, SEVERITY_WARNING, "UART0+0x544");
+    poke(microbit, CLOCK + CLOCK_LFCLKSRC, CLOCK_XTAL);
+    poke(microbit, CLOCK + CLOCK_LFCLKSTART, 1);
+    assert_finding(microbit, FINDING_UNMODELLED, SEVERITY_WARNING, "POWER_CLOCK.LFCLKSRC");
+    harness_destroy(microbit);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_THE_DK(test_starting_a_disabled_block),
+        ON_THE_DK(test_txd_before_starttx),
+        ON_THE_DK(test_overwritten_byte),
+        ON_THE_DK(test_overrun),
+        ON_THE_DK(test_unrouted_pins),
+        ON_THE_DK(test_dma_out_of_reach),
+        ON_THE_DK(test_bad_flash_writes),
+        ON_THE_DK(test_what_is_not_modelled_says_so),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
