@@ -14,7 +14,9 @@ SECTIONS
     } > FLASH
 
     .ARM.exidx : {
+        __exidx_start = .;
         *(.ARM.exidx*)
+        __exidx_end = .;
     } > FLASH
 
     /* The one thread's local storage, where picolibc keeps errno, is used where it lies: at the

@@ -42,7 +42,7 @@ static uint64_t exercise(uint64_t digest, char *to, const char *from, size_t len
     digest = fold_target(digest);
     memcpy(to, from, length);
     digest = fold(fold_target(digest), (uint64_t)sign(memcmp(to, from, length + 1)));
-    strncpy(to, from, length + 4);
+    strncpy(to, from, strlen(from) + 4);
     digest = fold(digest, strlen(to) + 256 * (uint64_t)sign(strcmp(to, from)));
     digest = fold_place(digest, strchr(to, 'k'));
     digest = fold_place(digest, strrchr(to, 'e'));
