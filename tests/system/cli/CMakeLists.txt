@@ -20,5 +20,5 @@ target_link_libraries(cli_support PUBLIC test_support proto_wire)
 
 foreach(name usage run session interactive firmware determinism)
     mcufarm_test(cli_${name} SOURCES test_${name}.c LIBRARIES cli_support broker_cli
-                 FIRMWARE cli_moods examples PROGRAMS mcufarm mcufarm-broker mcufarm-worker)
+                 FIRMWARE cli_moods examples PROGRAMS mcufarm)
 endforeach()

@@ -7,11 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    SERVER_POLL_US = 5000,
-    SERVER_MAX_POLLS = 12000,
-};
-
 const char mcufarm_path[] = PROGRAM("mcufarm");
 const char moods_path[] = FIRMWARE("cli_moods");
 
@@ -39,22 +34,21 @@ int setup_without_server(void **state)
     return unsetenv("MCUFARM_URL");
 }
 
+struct process start_server(const char *url, const char *data)
+{
+    struct process started =
+        process_start(ARGUMENTS(mcufarm_path, "serve", "--listen", url, "--data", data), NULL);
+    if (!process_await_output(&started, "listening on")) {
+        test_fail("the server did not start: %s", expect_end(HERE, &started, SIGTERM, 0).err);
+    }
+    return started;
+}
+
 int setup_with_server(void **state)
 {
     setup_without_server(state);
-    server = process_start(ARGUMENTS(mcufarm_path, "serve", "--listen", SERVER_URL, "--data=data"),
-                           NULL);
-    setenv("MCUFARM_URL", SERVER_URL, true);
-    for (unsigned i = 0; i < SERVER_MAX_POLLS; i++) {
-        struct process_result probe = process_run(ARGUMENTS(mcufarm_path, "session", "list"), NULL);
-        int status = probe.status;
-        process_result_free(&probe);
-        if (status == 0) {
-            return 0;
-        }
-        usleep(SERVER_POLL_US);
-    }
-    test_fail("the server does not answer: %s", expect_end(HERE, &server, SIGTERM, 0).err);
+    server = start_server(SERVER_URL, "data");
+    return setenv("MCUFARM_URL", SERVER_URL, true);
 }
 
 int teardown(void **state)

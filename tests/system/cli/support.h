@@ -20,6 +20,9 @@ int setup_without_server(void **state);
 int setup_with_server(void **state);
 int teardown(void **state);
 
+/* Returns once the server listens. */
+struct process start_server(const char *url, const char *data);
+
 struct output {
     const char *out;
     size_t out_size;

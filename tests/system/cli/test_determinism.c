@@ -38,8 +38,12 @@ struct play {
     struct buffer console;
 };
 
-/* The default is the JIT wherever there is one. */
-static const char *const engine_options[] = {"--label=engine=default", "--engine=interpreter"};
+#ifdef __x86_64__
+static const char *const engine_options[] = {"--engine=jit", "--engine=interpreter"};
+#else
+/* Other hosts have no JIT, and can only show that two workers agree. */
+static const char *const engine_options[] = {"--engine=interpreter", "--engine=interpreter"};
+#endif
 
 static struct play begin(const struct job *job, const char *engine_option)
 {

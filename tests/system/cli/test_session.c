@@ -1,9 +1,11 @@
 /* The commands that work on a server. Each test leaves it without sessions. */
 #include "tests/system/cli/support.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 
 static const char *create(void)
 {
@@ -200,16 +202,54 @@ static void test_run_leaves_no_session(void **state)
     assert_no_sessions();
 }
 
+#define OWN_URL "unix:own.sock"
+
+/* A server for one test to do harm to, and a run on it. */
+static struct process start_own_server(struct process *run)
+{
+    struct process server = start_server(OWN_URL, "own");
+    *run = start_counting(
+        ARGUMENTS(mcufarm_path, "run", MOODS, "--input=-", "--for=1000h", "--connect", OWN_URL));
+    return server;
+}
+
 static void test_losing_the_server_is_status_3(void **state)
 {
     (void)state;
-    struct process second = process_start(
-        ARGUMENTS(mcufarm_path, "serve", "--listen=unix:second.sock", "--data=second"), NULL);
-    SHELL(0, "until \"$0\" session list --connect \"$1\"; do sleep 0.01; done", "unix:second.sock");
-    struct process run = start_counting(ARGUMENTS(mcufarm_path, "run", MOODS, "--input=-",
-                                                  "--for=1000h", "--connect=unix:second.sock"));
-    expect_end(HERE, &second, SIGKILL, 128 + SIGKILL);
+    struct process run;
+    struct process server = start_own_server(&run);
+    expect_end(HERE, &server, SIGKILL, 128 + SIGKILL);
     assert_contains(expect_end(HERE, &run, 0, 3).err, "lost the server");
+}
+
+static void test_losing_the_worker_is_status_3(void **state)
+{
+    (void)state;
+    struct process run;
+    struct process server = start_own_server(&run);
+    char pid[16];
+    snprintf(pid, sizeof(pid), "%d", server.pid);
+    SHELL(0, "kill -KILL $(cat /proc/$1/task/$1/children)", pid);
+    assert_contains(expect_end(HERE, &run, 0, 3).err, "worker");
+    assert_string_equal(MCUFARM(0, "session", "list", "--connect", OWN_URL).out, "");
+    expect_end(HERE, &server, SIGTERM, 0);
+}
+
+static void test_another_ctrl_c_gives_up_on_a_hung_server(void **state)
+{
+    (void)state;
+    enum {
+        BETWEEN_KEYS_MS = 100
+    };
+    struct process run;
+    struct process server = start_own_server(&run);
+    assert_int_equal(kill(server.pid, SIGSTOP), 0);
+    assert_int_equal(waitpid(server.pid, NULL, WUNTRACED), server.pid);
+    do {
+        assert_int_equal(kill(run.pid, SIGINT), 0);
+    } while (poll(&(struct pollfd){run.exit_descriptor, POLLIN, 0}, 1, BETWEEN_KEYS_MS) == 0);
+    assert_string_equal(expect_end(HERE, &run, 0, 128 + SIGINT).err, "");
+    expect_end(HERE, &server, SIGKILL, 128 + SIGKILL);
 }
 
 static void test_serve_refuses_a_socket_in_use(void **state)
@@ -232,6 +272,8 @@ int main(void)
         cmocka_unit_test(test_cancelling_keeps_the_session),
         cmocka_unit_test(test_run_leaves_no_session),
         cmocka_unit_test(test_losing_the_server_is_status_3),
+        cmocka_unit_test(test_losing_the_worker_is_status_3),
+        cmocka_unit_test(test_another_ctrl_c_gives_up_on_a_hung_server),
         cmocka_unit_test(test_serve_refuses_a_socket_in_use),
     };
     return cmocka_run_group_tests(tests, setup_with_server, teardown);
