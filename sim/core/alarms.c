@@ -32,6 +32,18 @@ uint64_t machine_now(struct machine *m)
     return machine_time(m);
 }
 
+bool machine_has_reached(struct machine *m, uint64_t time_ps)
+{
+    if (machine_time(m) >= time_ps) {
+        return true;
+    }
+    struct bus_watch *watch = &m->watch;
+    if (m->in_read_hook && time_ps != NEVER) {
+        watch->expiry_ps = watch->expiry_ps == 0 ? time_ps : min_u64(watch->expiry_ps, time_ps);
+    }
+    return false;
+}
+
 static uint64_t *slot_time(struct machine *m, unsigned slot)
 {
     if (slot < FIRST_DEVICE_SLOT) {

@@ -27,6 +27,7 @@ struct bus_watch {
     /* A register was written; or reading one changed its device's state or asked for the time. */
     bool changed;
     bool outside;                /* a register marked `outside` was read, and was clocked */
+    uint64_t expiry_ps;          /* when a value that was read will change by itself; 0 if never */
     const struct device *device; /* the register that was read last, if any */
     const struct reg *reg;
     unsigned index;
@@ -91,6 +92,10 @@ void machine_request_reset(struct machine *m, enum reset_cause cause);
 
 /* The virtual time. An instruction makes all its accesses at the time at which it starts. */
 uint64_t machine_now(struct machine *m);
+
+/* For a `peek` whose value changes once, at `time_ps`. Unlike asking for the time, this lets a loop
+ * that polls the register be skipped up to then. */
+bool machine_has_reached(struct machine *m, uint64_t time_ps);
 
 /* Rings, in order, the alarms that are due by `time_ps`, moving `now_ps` to each. Returns after
  * the alarms of one instant, or after a bounded number of them, with whether any rang. Afterwards

@@ -124,12 +124,19 @@ static void skip_turns(struct machine *m, uint64_t limit_tick)
     state->instructions += turns * loop->instructions;
 }
 
+/* When a proven loop stops being one, as a register that it polls changes by itself. */
+static uint64_t loop_expiry(const struct machine *m)
+{
+    return m->run.looping && m->watch.expiry_ps != 0 ? m->watch.expiry_ps : NEVER;
+}
+
 /* Runs the CPU towards the next alarm or the deadline. Returns the work done. */
 static uint64_t advance_cpu(struct machine *m, uint64_t work)
 {
     struct run *run = &m->run;
     const struct cpu_model *cpu = m->chip->cpu;
-    uint64_t limit_tick = tick_at(m, min_u64(m->next_alarm_ps, run->deadline_ps));
+    uint64_t event_ps = min_u64(m->next_alarm_ps, loop_expiry(m));
+    uint64_t limit_tick = tick_at(m, min_u64(event_ps, run->deadline_ps));
     if (run->looping) {
         skip_turns(m, limit_tick);
     }
@@ -206,8 +213,12 @@ static uint64_t take_turn(struct machine *m, uint64_t work)
         return TURN_WORK;
     }
 
+    if (loop_expiry(m) != NEVER && cpu_ps >= loop_expiry(m)) {
+        run->looping = false;
+    }
     bool spinning = run->looping && (run->has_duration || run->limit_instructions == NEVER);
-    bool at_rest = m->next_alarm_ps == NEVER && (cpu_ps == NEVER || spinning);
+    bool scheduled = m->next_alarm_ps != NEVER || loop_expiry(m) != NEVER;
+    bool at_rest = !scheduled && (cpu_ps == NEVER || spinning);
     if (at_rest && !run->has_duration) {
         end_ps = min_u64(end_ps, end_of_instruction(m));
     }
