@@ -74,7 +74,7 @@ static const struct nrf_rtc_config large_rtc = {.channels = 4};
 
 static const struct device_config devices[] = {
     CORTEX_M_DEVICES(&core, "POWER_CLOCK"), /* its MPU has no regions, and so is not there */
-    {"PPI", &nrf_ppi, NRF_AT(31), .variant = SERIES, .clocks = {HFCLK}},
+    {"PPI", &nrf_ppi, NRF_RANGE(31), .variant = SERIES, .clocks = {HFCLK}},
     {"POWER_CLOCK", &nrf_power_clock, NRF_AT(0), .variant = SERIES,
      .clocks = {LFCLK, HFCLK, WDTCLK}, NRF_POWER_LINKS, .parameters = &start_up},
     {"RADIO", &unmodelled_block, NRF_AT(1)},
@@ -95,7 +95,7 @@ static const struct device_config devices[] = {
     {"RTC1", &nrf_rtc, NRF_BLOCK(17, LFCLK), .parameters = &large_rtc},
     {"QDEC", &unmodelled_block, NRF_AT(18)},
     {"LPCOMP", &unmodelled_block, NRF_AT(19)},
-    {"NVMC", &nrf_nvmc, NRF_AT(30), .variant = SERIES, .clocks = {HFCLK},
+    {"NVMC", &nrf_nvmc, NRF_RANGE(30), .variant = SERIES, .clocks = {HFCLK},
      .links = {[NRF_LINK_CPU] = "CPU"}, .parameters = &flash},
     {"GPIO", &nrf_gpio, 0x50000000, 0x1000, .variant = SERIES, NRF_GPIO_LINKS, .parameters = &port},
 };

@@ -10,7 +10,8 @@ extern const struct chip chip_nrf52840;
 #define NRF_PIN(port, index) ((port)*32 + (index))
 
 /* A peripheral's id gives both its address and its interrupt. */
-#define NRF_AT(id) .base = NRF_PERIPHERAL_BASE + (id)*0x1000, .size = 0x1000, .irqs = {IRQ(id)}
+#define NRF_RANGE(id) .base = NRF_PERIPHERAL_BASE + (id)*0x1000, .size = 0x1000
+#define NRF_AT(id) NRF_RANGE(id), .irqs = {IRQ(id)}
 
 /* A block with events, on one clock. The chip's file defines SERIES. */
 #define NRF_BLOCK(id, clock) NRF_AT(id), .variant = SERIES, .clocks = {clock}, .links = {"PPI"}

@@ -124,6 +124,11 @@ uint64_t nrf_ticks(const struct device *dev)
 
 bool nrf_tick_has_come(const struct device *dev, uint64_t tick)
 {
+    uint64_t time_ps = clock_time_of(dev->machine, dev->config->clocks[0], tick);
+    if (time_ps != NEVER) {
+        return machine_has_reached(dev->machine, time_ps);
+    }
+    /* A clock that stands still may have got there before it stopped. */
     return tick != NEVER && nrf_ticks(dev) >= tick;
 }
 

@@ -14,8 +14,6 @@ enum {
     TASK_CLEAR = 0x00c,
     TASK_SHUTDOWN = 0x010,
     TASK_CAPTURE = 0x040,
-
-    MODE_TIMER = 0,
 };
 
 #define INTEN_FIELDS(FIELD)       \
@@ -76,9 +74,11 @@ static unsigned prescaler(const struct state *s)
     return (unsigned)min_u64(s->PRESCALER, MAX_PRESCALER);
 }
 
-static bool is_timing(const struct state *s)
+/* The nRF51 lacks MODE's second bit, which chooses the low-power counter. */
+static bool is_counter(const struct device *dev)
 {
-    return s->started && s->MODE == MODE_TIMER;
+    const struct state *s = dev->state;
+    return (s->MODE & (nrf_is_nrf52(dev) ? 0x3 : 0x1)) != 0;
 }
 
 /* The increments from `count` to the channel's next match. Only an increment makes a match. */
@@ -120,7 +120,7 @@ static struct cut next_cut(const struct device *dev, uint32_t count)
 static uint64_t match_tick(const struct device *dev, unsigned channel)
 {
     const struct state *s = dev->state;
-    if (!is_timing(s) || channel >= channel_count(dev)) {
+    if (!s->started || is_counter(dev) || channel >= channel_count(dev)) {
         return NEVER;
     }
     uint64_t increments = distance(dev, s->count, channel);
@@ -168,7 +168,7 @@ static void settle(struct device *dev)
     }
     uint64_t increments = (nrf_ticks(dev) - s->count_tick) >> prescaler(s);
     s->count_tick += increments << prescaler(s);
-    if (s->MODE == MODE_TIMER) {
+    if (!is_counter(dev)) {
         advance(dev, increments);
     }
 }
@@ -212,7 +212,7 @@ static void task(struct device *dev, unsigned offset)
         s->started = false;
         break;
     case TASK_COUNT:
-        if (s->MODE != MODE_TIMER) {
+        if (is_counter(dev)) {
             advance(dev, 1);
         }
         break;

@@ -24,7 +24,8 @@ static uint64_t frame_ticks(const struct device *dev)
     if ((s->BAUDRATE & rate_bits) == 0) {
         return NEVER;
     }
-    uint64_t bits = 10 + ((s->CONFIG & CONFIG_PARITY) != 0) + ((s->CONFIG & CONFIG_STOP) != 0);
+    bool second_stop_bit = (s->CONFIG & CONFIG_STOP) != 0 && nrf_is_nrf52(dev);
+    uint64_t bits = 10 + ((s->CONFIG & CONFIG_PARITY) != 0) + second_stop_bit;
     return bits * ((UINT64_C(1) << 32) / (s->BAUDRATE & rate_bits));
 }
 

@@ -104,6 +104,22 @@ static void test_verdicts_on_polling(void **state)
     assert_polling_ends(TIMER0 + TIMER_START, P0 + GPIO_IN, STOP_IDLE);
 }
 
+static void test_polling_an_event_skips_ahead(void **state)
+{
+    (void)state;
+    struct harness *h = harness_boot(&board_nrf52840_dk, NRF52_FIRMWARE("poll"), ENGINE_DEFAULT);
+    poke(h, TIMER0 + TIMER_BITMODE, TIMER_32_BITS);
+    poke(h, TIMER0 + TIMER_CC, 9000000);
+    poke(h, TIMER0 + TIMER_START, 1);
+    poke(h, SPARE_RAM, TIMER0 + TIMER_COMPARE);
+    harness_begin(h, &(struct run_options){0});
+    /* That is a small part of the 576 million cycles. */
+    assert_true(harness_continue(h, 1000000));
+    assert_exited(h, 0);
+    assert_in_range(h->m->state->now_ps / PS_PER_US, 9000000, 9000001);
+    harness_destroy(h);
+}
+
 static void test_slicing_changes_nothing(void **state)
 {
     (void)state;
@@ -132,6 +148,7 @@ int main(void)
         cmocka_unit_test(test_timer_reads_15000_however_often_captured),
         cmocka_unit_test(test_counters_that_nobody_watches_let_the_machine_rest),
         cmocka_unit_test(test_verdicts_on_polling),
+        cmocka_unit_test(test_polling_an_event_skips_ahead),
         cmocka_unit_test(test_slicing_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
