@@ -54,6 +54,7 @@ struct option_descriptor {
     const char *value; /* what the help calls its value; NULL if it takes none */
     const char *help;
     bool repeats;
+    bool is_text; /* the value must be UTF-8, as the protocol would not carry it unchanged */
 };
 
 extern const struct option_descriptor option_descriptors[OPTIONS_END];

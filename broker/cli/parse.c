@@ -2,6 +2,7 @@
 #include "broker/cli/cli.h"
 #include "broker/cli/report.h"
 #include "proto/wire/nearest.h"
+#include "proto/wire/utf8.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -192,6 +193,9 @@ static bool check_options(struct cli *cli)
         }
         if (use->value[0] == '\0') {
             return report_usage(cli, "the value of --%s is empty", descriptor->name);
+        }
+        if (descriptor->is_text && !utf8_is_valid(use->value)) {
+            return report_usage(cli, "the value of --%s is not UTF-8 text", descriptor->name);
         }
         seen |= UINT64_C(1) << option;
     }

@@ -78,6 +78,7 @@ static void test_mistakes_are_explained(void **state)
         {{"run", "a", "--vcd", "x"}, "unknown option '--vcd'\n"},
         {{"run", "a", "--board"}, "--board needs a value"},
         {{"run", "a", "--board=", "x"}, "the value of --board is empty"},
+        {{"run", "a", "--until=\xff"}, "the value of --until is not UTF-8"},
         {{"boards", "--json=yes"}, "--json takes no value"},
         {{"boards", "--for", "1s"}, "does not take --for"},
         {{"session", "run", "x", "--engine", "jit"}, "does not take --engine"},
