@@ -30,8 +30,11 @@ static _Alignas(8) uint32_t words[4 * REPEATS];
 #define CYCLES(text) ((ELAPSED(text) - overhead + REPEATS / 2) / REPEATS)
 #define EXPECT_CYCLES(text, low, high) probe_expect(__LINE__, text, CYCLES(text), low, high)
 /* The Cortex-M0's count, then the range of the Cortex-M3 and M4. */
-#define EXPECT_BY_CORE(text, m0, low, high) \
-    EXPECT_CYCLES(text, ARMV7M ? (low) : (m0), ARMV7M ? (high) : (m0))
+#if ARMV7M
+#define EXPECT_BY_CORE(text, m0, low, high) EXPECT_CYCLES(text, low, high)
+#else
+#define EXPECT_BY_CORE(text, m0, low, high) EXPECT_CYCLES(text, m0, m0)
+#endif
 
 static uint32_t overhead;
 

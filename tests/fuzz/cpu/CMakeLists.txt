@@ -8,7 +8,7 @@ foreach(core m0 m3 m4f)
 endforeach()
 
 mcufarm_test(cpu_random
-    SOURCES test_cpu_random.c case.c cores.c encodings.c instruction.c operands.c program.c
-            program_groups.c reference.c single.c subject.c
+    SOURCES test_cpu_random.c case.c cores.c encodings.c instruction.c noise.c operands.c
+            program.c program_groups.c reference.c single.c subject.c
     LIBRARIES test_harness PkgConfig::UNICORN
     FIRMWARE ${images})

@@ -1,4 +1,4 @@
-/* A case: some code and the state that it starts from. Every case ends at a WFI or in a fault. */
+/* A case: some code and the state that it starts from. It ends at a WFI or in a fault. */
 #pragma once
 
 #include "encodings.h"
@@ -62,6 +62,7 @@ struct cpu_case {
     bool steps_over_faults; /* else the first fault ends the case */
     bool interrupted;       /* by a fast SysTick */
     bool beyond_reference;  /* it depends on timing, or on what Unicorn does not model */
+    bool may_not_end;       /* so it is given a limit of instructions */
     bool reference_rounds_to_nearest;
 };
 
@@ -93,3 +94,4 @@ void case_make_undefined(struct cpu_case *c, enum instruction_set set,
                          const struct encoding *encoding, struct random *dice,
                          struct case_state *expected);
 void case_make_program(struct cpu_case *c, enum instruction_set set, struct random *dice);
+void case_make_noise(struct cpu_case *c, enum instruction_set set, struct random *dice);

@@ -70,6 +70,7 @@ static void patch_conditional(struct program *p, unsigned at, unsigned target, u
     }
 }
 
+/* NOLINTBEGIN(misc-no-recursion): statements nest, to DEPTH_MAX. */
 static void emit_skip(struct program *p)
 {
     if (one_in(p->dice, 2)) {
@@ -195,7 +196,6 @@ static void emit_table_branch(struct program *p)
     }
 }
 
-/* NOLINTBEGIN(misc-no-recursion): statements nest, to DEPTH_MAX. */
 static void emit_statement(struct program *p)
 {
     p->cost += p->turns;

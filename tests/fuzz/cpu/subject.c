@@ -20,6 +20,7 @@ enum {
     DEMCR_TRCENA = 1 << 24,
     DWT_CTRL_CYCCNTENA = 1 << 0,
     SLICES_MAX = 64,
+    INSTRUCTION_LIMIT = 2000,
     PORTION_WORK = 1000000,
 };
 
@@ -150,6 +151,7 @@ void subject_run(struct subject *subject, const struct cpu_case *c, struct rando
 {
     struct harness *h = subject->h;
     struct run_options options = {.stop_on_fault = !c->steps_over_faults};
+    options.max_instructions = c->may_not_end ? INSTRUCTION_LIMIT : 0;
     load(subject, c);
     executor_set_hot_threshold(h->m, slicing != NULL ? below(slicing, 3) : 0);
     if (slicing != NULL) {
@@ -158,7 +160,8 @@ void subject_run(struct subject *subject, const struct cpu_case *c, struct rando
         run_at_full_speed(h, c, options);
     }
     enum stop_reason reason = h->m->run.stop.reason;
-    if (reason != STOP_IDLE && !(reason == STOP_FAULT && options.stop_on_fault)) {
+    bool ended = reason == STOP_IDLE || (reason == STOP_FAULT && options.stop_on_fault);
+    if (!ended && !c->may_not_end) {
         case_print(c);
         harness_fail(HERE, h, "the case did not reach its end");
     }
