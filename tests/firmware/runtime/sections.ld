@@ -11,6 +11,9 @@ SECTIONS
         runtime_constructors_start = .;
         KEEP(*(SORT(.init_array.*) .init_array))
         runtime_constructors_end = .;
+        __fini_array_start = .; /* for the C libraries' exit */
+        KEEP(*(.fini_array*))
+        __fini_array_end = .;
     } > FLASH
 
     .ARM.exidx : {

@@ -16,6 +16,9 @@ enum {
 static _Alignas(8) char source[ROOM];
 static _Alignas(8) char target[ROOM];
 
+/* Called directly, it draws a warning that it may truncate, which it never does here. */
+static char *(*volatile copy_padded)(char *, const char *, size_t) = strncpy;
+
 static int sign(int value)
 {
     return (value > 0) - (value < 0);
@@ -42,7 +45,7 @@ static uint64_t exercise(uint64_t digest, char *to, const char *from, size_t len
     digest = fold_target(digest);
     memcpy(to, from, length);
     digest = fold(fold_target(digest), (uint64_t)sign(memcmp(to, from, length + 1)));
-    strncpy(to, from, strlen(from) + 4);
+    copy_padded(to, from, length + 4);
     digest = fold(digest, strlen(to) + 256 * (uint64_t)sign(strcmp(to, from)));
     digest = fold_place(digest, strchr(to, 'k'));
     digest = fold_place(digest, strrchr(to, 'e'));
