@@ -91,7 +91,7 @@ static bool open_elf(struct debug_info *info, const uint8_t *bytes, size_t size)
     return info->elf != NULL;
 }
 
-static Elf_Data *find_line_tables(Elf *elf)
+static Elf_Scn *find_line_tables(Elf *elf)
 {
     for (Elf_Scn *scn = elf_nextscn(elf, NULL); scn; scn = elf_nextscn(elf, scn)) {
         GElf_Shdr header;
@@ -101,7 +101,7 @@ static Elf_Data *find_line_tables(Elf *elf)
         if ((header.sh_flags & SHF_COMPRESSED) && elf_compress(scn, 0, 0) < 0) {
             return NULL;
         }
-        return elf_getdata(scn, NULL);
+        return scn;
     }
     return NULL;
 }
@@ -131,8 +131,11 @@ static void move_discarded_sequences(uint8_t *program, const uint8_t *end)
  * be told from the rest. So it gets a copy of the tables in which they lie out of the way. */
 static void hide_discarded_lines(struct debug_info *info)
 {
-    Elf_Data *data = find_line_tables(info->elf);
-    if (!data || !data->d_buf || data->d_size == 0) {
+    /* Which of the section's two views libdw reads depends on its release. */
+    Elf_Scn *section = find_line_tables(info->elf);
+    Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *raw = elf_rawdata(section, NULL);
+    if (!raw || !data || !data->d_buf || data->d_size == 0) {
         return;
     }
     info->lines_copy = malloc(data->d_size);
@@ -140,6 +143,7 @@ static void hide_discarded_lines(struct debug_info *info)
         return;
     }
     data->d_buf = memcpy(info->lines_copy, data->d_buf, data->d_size);
+    raw->d_buf = info->lines_copy;
     uint8_t *table = info->lines_copy;
     for (size_t left = data->d_size; left >= HEADER_LENGTH_OFFSET_V5 + sizeof(uint32_t);) {
         uint64_t size = sizeof(uint32_t) + (uint64_t)load_32(table);
