@@ -7,11 +7,17 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Not by CLOCKS_PER_SEC: later releases of picolibc make that a million, but still pass on the
+ * host's ticks as they are. */
+enum {
+    MS_PER_TICK = 10
+};
+
 static void show_time(void)
 {
     struct timeval now = {0};
     gettimeofday(&now, NULL);
-    printf("%ld ms, %ld s, %ld s\n", (long)(clock() * 1000 / CLOCKS_PER_SEC), (long)time(NULL),
+    printf("%ld ms, %ld s, %ld s\n", (long)(clock() * MS_PER_TICK), (long)time(NULL),
            (long)now.tv_sec);
 }
 
