@@ -16,7 +16,7 @@ bool fail_with_arguments(struct failure *failure, const char *code, const char *
     return false;
 }
 
-bool fail(struct failure *failure, const char *code, const char *format, ...)
+bool fail_as(struct failure *failure, const char *code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -35,13 +35,14 @@ bool fail_with_errno(struct failure *failure, const char *action)
     case ENOMEM:
     case ENOSPC:
     case ETOOMANYREFS:
-        return fail(failure, WIRE_ERROR_LIMIT,
-                    "the server could not %s: %s; close sessions, delete snapshots or images, or "
-                    "raise the server's resource limits",
-                    action, strerror(errno));
+        return fail_as(
+            failure, WIRE_ERROR_LIMIT,
+            "the server could not %s: %s; close sessions, delete snapshots or images, or "
+            "raise the server's resource limits",
+            action, strerror(errno));
     default:
-        return fail(failure, WIRE_ERROR_INTERNAL, "the server could not %s: %s", action,
-                    strerror(errno));
+        return fail_as(failure, WIRE_ERROR_INTERNAL, "the server could not %s: %s", action,
+                       strerror(errno));
     }
 }
 

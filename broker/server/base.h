@@ -22,7 +22,7 @@ struct failure {
 };
 
 /* These fill in `failure` and return false. */
-bool fail(struct failure *failure, const char *code, const char *format, ...) PRINTF_LIKE(3);
+bool fail_as(struct failure *failure, const char *code, const char *format, ...) PRINTF_LIKE(3);
 bool fail_with_arguments(struct failure *failure, const char *code, const char *format,
                          va_list arguments) __attribute__((format(printf, 3, 0)));
 /* For "could not `action`", by errno: a "limit" if the host has run out of something. */

@@ -84,23 +84,23 @@ static void on_trial_lost(void *owner, const struct failure *failure)
 static bool prove_workers(struct broker *broker, struct failure *failure)
 {
     static const struct worker_ops ops = {.ready = on_trial_ready, .lost = on_trial_lost};
-    struct template *template = &broker->tenant->template;
+    struct worker_template *tmpl = &broker->tenant->tmpl;
     if (!program_beside_self(PROGRAM_WORKER, broker->worker_path, sizeof(broker->worker_path))) {
-        return fail(failure, WIRE_ERROR_INTERNAL, "there is no %s in the folder of %s",
-                    PROGRAM_WORKER, PROGRAM_BROKER);
+        return fail_as(failure, WIRE_ERROR_INTERNAL, "there is no %s in the folder of %s",
+                       PROGRAM_WORKER, PROGRAM_BROKER);
     }
-    if (!template_start(template, failure)) {
+    if (!template_start(tmpl, failure)) {
         return false;
     }
-    while (broker->catalogue == NULL && template_is_running(template)) {
+    while (broker->catalogue == NULL && template_is_running(tmpl)) {
         event_base_loop(broker->events, EVLOOP_ONCE);
     }
     if (broker->catalogue == NULL) {
-        *failure = template->failure;
+        *failure = tmpl->failure;
         return false;
     }
     struct trial trial = {.failure = failure};
-    struct worker *worker = worker_start(template, &ops, &trial, failure);
+    struct worker *worker = worker_start(tmpl, &ops, &trial, failure);
     if (worker == NULL) {
         return false;
     }
@@ -153,7 +153,8 @@ static int serve(struct broker *broker)
 static void shut_down(struct broker *broker)
 {
     struct failure failure;
-    fail(&failure, WIRE_ERROR_SESSION_LOST, "the server is stopping, and its sessions end with it");
+    fail_as(&failure, WIRE_ERROR_SESSION_LOST,
+            "the server is stopping, and its sessions end with it");
     listener_close_all(broker);
     scheduler_stop(&broker->scheduler);
     tenant_close_sessions(broker->tenant, &failure);

@@ -114,14 +114,15 @@ static void report_bad_frame(struct connection *connection, enum wire_status sta
 {
     struct failure failure;
     if (status == WIRE_TOO_LARGE) {
-        fail(&failure, WIRE_ERROR_BAD_FRAME,
-             "a frame of %zu bytes is over the limit of %d, so the connection is closed; a frame "
-             "is a 4-byte big-endian length and one mcufarm.v1.Request",
-             wire_reader_announced(&connection->reader), WIRE_FRAME_MAX_BYTES);
+        fail_as(
+            &failure, WIRE_ERROR_BAD_FRAME,
+            "a frame of %zu bytes is over the limit of %d, so the connection is closed; a frame "
+            "is a 4-byte big-endian length and one mcufarm.v1.Request",
+            wire_reader_announced(&connection->reader), WIRE_FRAME_MAX_BYTES);
     } else {
-        fail(&failure, WIRE_ERROR_BAD_FRAME,
-             "%s; a frame is a 4-byte big-endian length and one mcufarm.v1.Request",
-             wire_status_text(status));
+        fail_as(&failure, WIRE_ERROR_BAD_FRAME,
+                "%s; a frame is a 4-byte big-endian length and one mcufarm.v1.Request",
+                wire_status_text(status));
     }
     connection_send_error(connection, 0, &failure);
 }
@@ -277,9 +278,9 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
 bool connection_open(struct broker *broker, struct tenant *tenant, int fd, struct failure *failure)
 {
     if (broker->connection_count == CONNECTIONS_MAX) {
-        return fail(failure, WIRE_ERROR_LIMIT,
-                    "the server has its limit of %d connections; close some, or try again later",
-                    CONNECTIONS_MAX);
+        return fail_as(failure, WIRE_ERROR_LIMIT,
+                       "the server has its limit of %d connections; close some, or try again later",
+                       CONNECTIONS_MAX);
     }
     struct connection *connection = malloc(sizeof(*connection));
     if (connection == NULL) {

@@ -33,13 +33,13 @@ bool data_folder_lock(const char *path, int *lock_fd, struct failure *failure)
         fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
     }
     if (fd < 0) {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "cannot use %s as the data folder: %s",
-                    path, strerror(errno));
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT, "cannot use %s as the data folder: %s",
+                       path, strerror(errno));
     }
     if (flock(fd, LOCK_EX | LOCK_NB) != 0) {
-        fail(failure, WIRE_ERROR_BUSY, "cannot lock the data folder %s: %s", path,
-             errno == EWOULDBLOCK ? "another server is using it; stop it, or give another --data"
-                                  : strerror(errno));
+        fail_as(failure, WIRE_ERROR_BUSY, "cannot lock the data folder %s: %s", path,
+                errno == EWOULDBLOCK ? "another server is using it; stop it, or give another --data"
+                                     : strerror(errno));
         close(fd);
         return false;
     }

@@ -35,8 +35,8 @@ struct image *image_publish(struct tenant *tenant, struct image *image, struct f
         return same;
     }
     if (tenant->images.count == TENANT_MAX_IMAGES) {
-        fail(failure, WIRE_ERROR_LIMIT, "there are %d images, which is the limit; delete some",
-             TENANT_MAX_IMAGES);
+        fail_as(failure, WIRE_ERROR_LIMIT, "there are %d images, which is the limit; delete some",
+                TENANT_MAX_IMAGES);
         return NULL;
     }
     if (!blob_seal(&image->blob)) {
@@ -54,9 +54,10 @@ struct image *image_find(struct tenant *tenant, const char *id, struct failure *
 {
     struct image *image = registry_find(&tenant->images, id);
     if (image == NULL) {
-        fail(failure, WIRE_ERROR_NOT_FOUND,
-             "there is no image '%.100s'; upload the file with put_image, and use the id it gets",
-             id);
+        fail_as(
+            failure, WIRE_ERROR_NOT_FOUND,
+            "there is no image '%.100s'; upload the file with put_image, and use the id it gets",
+            id);
     }
     return image;
 }

@@ -46,8 +46,8 @@ bool labels_copy(const ProtobufCMessage *request, struct labels **labels, struct
         return true;
     }
     if (count > LABELS_MAX_COUNT) {
-        return fail(failure, WIRE_ERROR_LIMIT, "a session may have %d labels, not %zu",
-                    LABELS_MAX_COUNT, count);
+        return fail_as(failure, WIRE_ERROR_LIMIT, "a session may have %d labels, not %zu",
+                       LABELS_MAX_COUNT, count);
     }
     struct label given[LABELS_MAX_COUNT];
     size_t bytes = 0;
@@ -56,14 +56,14 @@ bool labels_copy(const ProtobufCMessage *request, struct labels **labels, struct
         given[i].value = field_of(entries[i], "value", NULL);
         if (given[i].key[0] == '\0' || !utf8_is_valid(given[i].key) ||
             !utf8_is_valid(given[i].value)) {
-            return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                        "a label needs a key, and its key and value must be UTF-8");
+            return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                           "a label needs a key, and its key and value must be UTF-8");
         }
         bytes += strlen(given[i].key) + strlen(given[i].value);
     }
     if (bytes > LABELS_MAX_BYTES) {
-        return fail(failure, WIRE_ERROR_LIMIT, "a session's labels may take %d bytes, not %zu",
-                    LABELS_MAX_BYTES, bytes);
+        return fail_as(failure, WIRE_ERROR_LIMIT, "a session's labels may take %d bytes, not %zu",
+                       LABELS_MAX_BYTES, bytes);
     }
     *labels = calloc(1, sizeof(**labels) + bytes + 2 * count);
     if (*labels == NULL) {

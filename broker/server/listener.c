@@ -78,7 +78,8 @@ static void on_readable(evutil_socket_t listening_fd, short what, void *context)
 
 static bool cannot_listen(struct failure *failure, const char *path, const char *cause)
 {
-    return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "cannot listen on unix:%s: %s", path, cause);
+    return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT, "cannot listen on unix:%s: %s", path,
+                   cause);
 }
 
 static bool remove_stale_socket(const struct sockaddr_un *address, struct failure *failure)

@@ -38,8 +38,8 @@ static bool parse_number(const char *name, const char *text, long least, unsigne
     errno = 0;
     long value = strtol(text, &end, 10);
     if (errno != 0 || end == text || *end != '\0' || value < least || value > INT_MAX) {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                    "%s takes a whole number of at least %ld, not '%s'", name, least, text);
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                       "%s takes a whole number of at least %ld, not '%s'", name, least, text);
     }
     *number = (unsigned)value;
     return true;
@@ -49,12 +49,12 @@ static bool parse_listen(struct options *options, const char *url, struct failur
 {
     size_t prefix = strlen(UNIX_PREFIX);
     if (strncmp(url, UNIX_PREFIX, prefix) != 0 || url[prefix] == '\0') {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                    "cannot listen on '%s': this server listens on unix:PATH only", url);
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                       "cannot listen on '%s': this server listens on unix:PATH only", url);
     }
     if (options->socket_count == OPTIONS_MAX_SOCKETS) {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "--listen may be given %d times at most",
-                    OPTIONS_MAX_SOCKETS);
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                       "--listen may be given %d times at most", OPTIONS_MAX_SOCKETS);
     }
     options->socket_paths[options->socket_count++] = url + prefix;
     return true;
@@ -69,7 +69,8 @@ static bool parse_fd(struct options *options, const char *text, struct failure *
     int type = 0;
     socklen_t size = sizeof(type);
     if (getsockopt((int)fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_STREAM) {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "descriptor %u is no stream socket", fd);
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT, "descriptor %u is no stream socket",
+                       fd);
     }
     options->private_fd = (int)fd;
     return true;
@@ -94,9 +95,9 @@ static bool parse_option(struct options *options, int letter, const char *word,
         options->help = true;
         return true;
     case ':':
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "%s needs a value", word);
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT, "%s needs a value", word);
     default:
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "unknown option '%s'", word);
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT, "unknown option '%s'", word);
     }
 }
 
@@ -104,14 +105,15 @@ static bool check_mode(const struct options *options, struct failure *failure)
 {
     if (options->private_fd >= 0) {
         return options->socket_count == 0 ||
-               fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "give --fd or --listen, not both");
+               fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT, "give --fd or --listen, not both");
     }
     if (options->socket_count == 0) {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                    "say where to listen: --listen unix:PATH");
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                       "say where to listen: --listen unix:PATH");
     }
     if (options->data_folder == NULL || options->data_folder[0] == '\0') {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "name the server's folder: --data DIR");
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                       "name the server's folder: --data DIR");
     }
     return true;
 }
@@ -143,7 +145,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct failur
         }
     }
     if (optind < argc) {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT, "unexpected argument '%s'", argv[optind]);
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT, "unexpected argument '%s'",
+                       argv[optind]);
     }
     return options->help || check_mode(options, failure);
 }

@@ -69,7 +69,7 @@ static void read_refusal(const Mcufarm__V1__Error *error, struct failure *failur
             code = codes[i];
         }
     }
-    fail(failure, code, "%s", error->message);
+    fail_as(failure, code, "%s", error->message);
 }
 
 static void keep_notice(struct session *session, const char *notice)
@@ -109,9 +109,9 @@ static const char *lost_reason(const struct session *session)
 
 void session_explain_loss(const struct session *session, struct failure *failure)
 {
-    fail(failure, WIRE_ERROR_SESSION_LOST,
-         "session %s is lost: %s; close it, and create another from its images or a snapshot",
-         session->record.id, lost_reason(session));
+    fail_as(failure, WIRE_ERROR_SESSION_LOST,
+            "session %s is lost: %s; close it, and create another from its images or a snapshot",
+            session->record.id, lost_reason(session));
 }
 
 static void on_lost(void *owner, const struct failure *cause)
@@ -121,7 +121,7 @@ static void on_lost(void *owner, const struct failure *cause)
     worker_end(session->worker);
     session->worker = NULL;
     if (session->recipe != NULL) {
-        fail(&failure, cause->code, "the session could not be made: %s", cause->message);
+        fail_as(&failure, cause->code, "the session could not be made: %s", cause->message);
         finish_making(session, &failure);
         return;
     }
@@ -135,8 +135,8 @@ struct session *session_make(struct tenant *tenant, const struct recipe *recipe,
 {
     static const struct worker_ops ops = {on_ready, on_replied, on_lost};
     if (tenant->session_count == TENANT_MAX_SESSIONS) {
-        fail(failure, WIRE_ERROR_LIMIT, "there may be %d sessions at most; close some",
-             TENANT_MAX_SESSIONS);
+        fail_as(failure, WIRE_ERROR_LIMIT, "there may be %d sessions at most; close some",
+                TENANT_MAX_SESSIONS);
         return NULL;
     }
     struct session *session = calloc(1, sizeof(*session));
@@ -163,7 +163,7 @@ struct session *session_make(struct tenant *tenant, const struct recipe *recipe,
     queue_init(&session->queue);
 
     if (record_set_random_id(&session->record, "ses_", failure)) {
-        session->worker = worker_start(&tenant->template, &ops, session, failure);
+        session->worker = worker_start(&tenant->tmpl, &ops, session, failure);
     }
     if (session->worker == NULL) {
         session_close(session, failure);
@@ -201,8 +201,8 @@ struct session *session_find(struct tenant *tenant, const char *id, struct failu
 {
     struct session *session = registry_find(&tenant->sessions, id);
     if (session == NULL) {
-        fail(failure, WIRE_ERROR_NOT_FOUND,
-             "there is no session '%.100s'; list_sessions shows those that exist", id);
+        fail_as(failure, WIRE_ERROR_NOT_FOUND,
+                "there is no session '%.100s'; list_sessions shows those that exist", id);
     }
     return session;
 }

@@ -99,9 +99,9 @@ void snapshot_take(struct call *call, void (*taken)(struct call *call, struct sn
 bool snapshot_publish(struct tenant *tenant, struct snapshot *snapshot, struct failure *failure)
 {
     if (tenant->snapshots.count == TENANT_MAX_SNAPSHOTS) {
-        return fail(failure, WIRE_ERROR_LIMIT,
-                    "there are %d snapshots, which is the limit; delete some",
-                    TENANT_MAX_SNAPSHOTS);
+        return fail_as(failure, WIRE_ERROR_LIMIT,
+                       "there are %d snapshots, which is the limit; delete some",
+                       TENANT_MAX_SNAPSHOTS);
     }
     if (!record_set_random_id(&snapshot->record, "snap_", failure) ||
         !registry_add(&tenant->snapshots, &snapshot->record, failure)) {
@@ -115,8 +115,8 @@ struct snapshot *snapshot_find(struct tenant *tenant, const char *id, struct fai
 {
     struct snapshot *snapshot = registry_find(&tenant->snapshots, id);
     if (snapshot == NULL) {
-        fail(failure, WIRE_ERROR_NOT_FOUND,
-             "there is no snapshot '%.100s'; list_snapshots shows those that exist", id);
+        fail_as(failure, WIRE_ERROR_NOT_FOUND,
+                "there is no snapshot '%.100s'; list_snapshots shows those that exist", id);
     }
     return snapshot;
 }

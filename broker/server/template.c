@@ -20,69 +20,69 @@ struct fork_order {
     int fd; /* the worker's end of its socket */
 };
 
-void template_init(struct template *template, struct broker *broker)
+void template_init(struct worker_template *tmpl, struct broker *broker)
 {
-    *template = (struct template){
+    *tmpl = (struct worker_template){
         .broker = broker,
         .fd = -1,
         .reader = {.frame_max_bytes = WORKER_FRAME_MAX_BYTES, .spare_bytes = WORKER_SPARE_BYTES},
     };
-    STAILQ_INIT(&template->orders);
+    STAILQ_INIT(&tmpl->orders);
 }
 
-bool template_is_running(const struct template *template)
+bool template_is_running(const struct worker_template *tmpl)
 {
-    return template->fd >= 0;
+    return tmpl->fd >= 0;
 }
 
-static void drop_first_order(struct template *template)
+static void drop_first_order(struct worker_template *tmpl)
 {
-    struct fork_order *order = STAILQ_FIRST(&template->orders);
-    STAILQ_REMOVE_HEAD(&template->orders, link);
+    struct fork_order *order = STAILQ_FIRST(&tmpl->orders);
+    STAILQ_REMOVE_HEAD(&tmpl->orders, link);
     close(order->fd);
     free(order);
 }
 
-void template_stop(struct template *template, const char *cause)
+void template_stop(struct worker_template *tmpl, const char *cause)
 {
-    if (!template_is_running(template)) {
+    if (!template_is_running(tmpl)) {
         return;
     }
-    fail(&template->failure, WIRE_ERROR_INTERNAL, "the template of the workers (%s) failed: %s",
-         template->broker->worker_path, cause);
-    if (template->child != NULL) {
-        child_abandon(template->child);
-        template->child = NULL;
+    fail_as(&tmpl->failure, WIRE_ERROR_INTERNAL, "the template of the workers (%s) failed: %s",
+            tmpl->broker->worker_path, cause);
+    if (tmpl->child != NULL) {
+        child_abandon(tmpl->child);
+        tmpl->child = NULL;
     }
-    release_event(&template->readable);
-    release_event(&template->writable);
-    wire_reader_release(&template->reader);
-    close(template->fd);
-    template->fd = -1;
-    while (!STAILQ_EMPTY(&template->orders)) {
-        drop_first_order(template);
+    release_event(&tmpl->readable);
+    release_event(&tmpl->writable);
+    wire_reader_release(&tmpl->reader);
+    close(tmpl->fd);
+    tmpl->fd = -1;
+    while (!STAILQ_EMPTY(&tmpl->orders)) {
+        drop_first_order(tmpl);
     }
 }
 
 /* Takes the template's one message, or its end. */
-static void receive(struct template *template)
+static void receive(struct worker_template *tmpl)
 {
     ProtobufCMessage *message;
-    enum wire_status status = wire_receive(&template->reader, template->fd,
-                                           &mcufarm__worker__reply__descriptor, &message);
+    enum wire_status status =
+        wire_receive(&tmpl->reader, tmpl->fd, &mcufarm__worker__reply__descriptor, &message);
     if (status == WIRE_AGAIN) {
         return;
     }
     Mcufarm__Worker__Reply *reply = (Mcufarm__Worker__Reply *)message;
     if (status != WIRE_OK) {
-        template_stop(template, status == WIRE_CLOSED ? "it ended" : wire_status_text(status));
+        template_stop(tmpl, status == WIRE_CLOSED ? "it ended" : wire_status_text(status));
     } else if (reply->kind_case != MCUFARM__WORKER__REPLY__KIND_CATALOGUE) {
         bool fatal = reply->kind_case == MCUFARM__WORKER__REPLY__KIND_FATAL;
-        template_stop(template, fatal ? reply->fatal : "it sent no catalogue");
+        template_stop(tmpl, fatal ? reply->fatal : "it sent no catalogue");
     } else {
-        event_remove_timer(template->readable);
-        if (template->broker->catalogue == NULL) {
-            template->broker->catalogue = reply->catalogue;
+        event_remove_timer(tmpl->readable);
+        if (tmpl->broker->catalogue == NULL) {
+            tmpl->broker->catalogue = reply->catalogue;
             reply->kind_case = MCUFARM__WORKER__REPLY__KIND__NOT_SET;
         }
     }
@@ -101,26 +101,26 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
 
 static void on_ended(void *owner, int status)
 {
-    struct template *template = owner;
-    template->child = NULL;
-    receive(template); /* its own account is better than its exit status */
+    struct worker_template *tmpl = owner;
+    tmpl->child = NULL;
+    receive(tmpl); /* its own account is better than its exit status */
     char cause[128] = "it ";
     child_describe_end(status, cause + strlen(cause), sizeof(cause) - strlen(cause));
-    template_stop(template, cause);
+    template_stop(tmpl, cause);
 }
 
-static void send_orders(struct template *template)
+static void send_orders(struct worker_template *tmpl)
 {
-    while (!STAILQ_EMPTY(&template->orders)) {
-        struct wire_fds fds = {{STAILQ_FIRST(&template->orders)->fd}, 1};
+    while (!STAILQ_EMPTY(&tmpl->orders)) {
+        struct wire_fds fds = {{STAILQ_FIRST(&tmpl->orders)->fd}, 1};
         const uint8_t any_byte = 0;
-        if (wire_send_with_fds(template->fd, &any_byte, 1, &fds) == 1) {
-            drop_first_order(template);
+        if (wire_send_with_fds(tmpl->fd, &any_byte, 1, &fds) == 1) {
+            drop_first_order(tmpl);
         } else if (errno == EAGAIN) {
-            event_add(template->writable, NULL);
+            event_add(tmpl->writable, NULL);
             return;
         } else {
-            template_stop(template, strerror(errno));
+            template_stop(tmpl, strerror(errno));
         }
     }
 }
@@ -165,9 +165,9 @@ static bool make_socket_pair(int ends[2], struct failure *failure)
     return true;
 }
 
-bool template_start(struct template *template, struct failure *failure)
+bool template_start(struct worker_template *tmpl, struct failure *failure)
 {
-    struct broker *broker = template->broker;
+    struct broker *broker = tmpl->broker;
     int ends[2];
     if (!make_socket_pair(ends, failure)) {
         return false;
@@ -177,29 +177,28 @@ bool template_start(struct template *template, struct failure *failure)
     close(ends[1]);
     if (error != 0) {
         close(ends[0]);
-        return fail(failure, error == EAGAIN ? WIRE_ERROR_LIMIT : WIRE_ERROR_INTERNAL,
-                    "the server could not execute %s: %s", broker->worker_path, strerror(error));
+        return fail_as(failure, error == EAGAIN ? WIRE_ERROR_LIMIT : WIRE_ERROR_INTERNAL,
+                       "the server could not execute %s: %s", broker->worker_path, strerror(error));
     }
-    template->generation++;
-    template->fd = ends[0];
-    template->child = child_adopt(broker, pid, on_ended, template);
-    template->readable =
-        event_new(broker->events, template->fd, EV_READ | EV_PERSIST, on_readable, template);
-    template->writable = event_new(broker->events, template->fd, EV_WRITE, on_writable, template);
+    tmpl->generation++;
+    tmpl->fd = ends[0];
+    tmpl->child = child_adopt(broker, pid, on_ended, tmpl);
+    tmpl->readable = event_new(broker->events, tmpl->fd, EV_READ | EV_PERSIST, on_readable, tmpl);
+    tmpl->writable = event_new(broker->events, tmpl->fd, EV_WRITE, on_writable, tmpl);
     struct timeval timeout = duration_of_ms(broker->options->worker_timeout_ms);
-    if (template->child == NULL || template->readable == NULL || template->writable == NULL ||
-        event_add(template->readable, &timeout) != 0) {
-        template_stop(template, strerror(errno));
-        *failure = template->failure;
+    if (tmpl->child == NULL || tmpl->readable == NULL || tmpl->writable == NULL ||
+        event_add(tmpl->readable, &timeout) != 0) {
+        template_stop(tmpl, strerror(errno));
+        *failure = tmpl->failure;
         return false;
     }
     return true;
 }
 
-int template_fork(struct template *template, struct failure *failure)
+int template_fork(struct worker_template *tmpl, struct failure *failure)
 {
     int ends[2];
-    if ((!template_is_running(template) && !template_start(template, failure)) ||
+    if ((!template_is_running(tmpl) && !template_start(tmpl, failure)) ||
         !make_socket_pair(ends, failure)) {
         return -1;
     }
@@ -211,7 +210,7 @@ int template_fork(struct template *template, struct failure *failure)
         return -1;
     }
     order->fd = ends[1];
-    STAILQ_INSERT_TAIL(&template->orders, order, link);
-    send_orders(template);
+    STAILQ_INSERT_TAIL(&tmpl->orders, order, link);
+    send_orders(tmpl);
     return ends[0];
 }

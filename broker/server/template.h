@@ -7,8 +7,7 @@
 
 struct broker;
 
-struct template
-{
+struct worker_template {
     struct broker *broker;
     unsigned generation;    /* counts the processes started */
     struct failure failure; /* why the last one ended */
@@ -21,13 +20,13 @@ struct template
     STAILQ_HEAD(, fork_order) orders; /* not yet sent; the limit on sessions bounds them */
 };
 
-void template_init(struct template *template, struct broker *broker);
-bool template_is_running(const struct template *template);
-bool template_start(struct template *template, struct failure *failure);
+void template_init(struct worker_template *tmpl, struct broker *broker);
+bool template_is_running(const struct worker_template *tmpl);
+bool template_start(struct worker_template *tmpl, struct failure *failure);
 
 /* Does nothing if it is not running. Workers that were still to be forked find their socket
  * closed; those that exist carry on. */
-void template_stop(struct template *template, const char *cause);
+void template_stop(struct worker_template *tmpl, const char *cause);
 
 /* Asks for a worker. Returns the broker's end of its socket, or -1. */
-int template_fork(struct template *template, struct failure *failure);
+int template_fork(struct worker_template *tmpl, struct failure *failure);

@@ -14,7 +14,7 @@ struct tenant *tenant_create(struct broker *broker)
         return NULL;
     }
     tenant->broker = broker;
-    template_init(&tenant->template, broker);
+    template_init(&tenant->tmpl, broker);
     share_init(&tenant->share, &broker->scheduler);
     registry_init(&tenant->sessions);
     registry_init(&tenant->images);
@@ -38,6 +38,6 @@ void tenant_destroy(struct tenant *tenant)
         image_delete(tenant, registry_first(&tenant->images));
     }
     assert(tenant->session_count == 0 && tenant->stored_bytes == 0);
-    template_stop(&tenant->template, "its tenant has gone");
+    template_stop(&tenant->tmpl, "its tenant has gone");
     free(tenant);
 }

@@ -7,7 +7,7 @@
 
 struct tenant {
     struct broker *broker;
-    struct template template;
+    struct worker_template tmpl;
     struct share share;
     struct registry sessions;
     struct registry images;

@@ -17,6 +17,8 @@
 enum {
     /* A template may die with the order in its hands, and its successor gets another. */
     START_ATTEMPTS = 3,
+    /* If it is the broker that was held up (by Ctrl-Z, say), the reply is there to be read. */
+    GRACE_MS = 20,
     CAUSE_BYTES = 400,
 };
 
@@ -28,7 +30,7 @@ enum worker_state {
 };
 
 struct worker {
-    struct template *template;
+    struct worker_template *tmpl;
     const struct worker_ops *ops;
     void *owner;
     enum worker_state state;
@@ -42,6 +44,7 @@ struct worker {
     struct event *readable;
     struct event *writable;
     struct event *timer; /* the deadline of a start or a command; then, the report of the loss */
+    bool in_grace;
     struct wire_reader reader;
     Mcufarm__Worker__Reply__KindCase expected;
     uint8_t *frame; /* the command, until all of it is sent */
@@ -65,13 +68,14 @@ static void on_writable(evutil_socket_t fd, short what, void *context);
 
 static unsigned timeout_ms(const struct worker *worker)
 {
-    return worker->template->broker->options->worker_timeout_ms;
+    return worker->tmpl->broker->options->worker_timeout_ms;
 }
 
 static void set_deadline(struct worker *worker)
 {
     struct timeval timeout = duration_of_ms(timeout_ms(worker));
     event_add(worker->timer, &timeout);
+    worker->in_grace = false;
 }
 
 static void drop_frame(struct worker *worker)
@@ -95,13 +99,13 @@ static void disconnect(struct worker *worker)
 
 static bool order_process(struct worker *worker, struct failure *failure)
 {
-    struct event_base *events = worker->template->broker->events;
+    struct event_base *events = worker->tmpl->broker->events;
     worker->attempts++;
-    worker->fd = template_fork(worker->template, failure);
+    worker->fd = template_fork(worker->tmpl, failure);
     if (worker->fd < 0) {
         return false;
     }
-    worker->template_generation = worker->template->generation;
+    worker->template_generation = worker->tmpl->generation;
     worker->readable = event_new(events, worker->fd, EV_READ | EV_PERSIST, on_readable, worker);
     worker->writable = event_new(events, worker->fd, EV_WRITE, on_writable, worker);
     if (worker->readable == NULL || worker->writable == NULL ||
@@ -117,8 +121,8 @@ static void retry_start(struct worker *worker, const char *cause)
     struct failure failure;
     disconnect(worker);
     if (worker->attempts == START_ATTEMPTS) {
-        fail(&failure, WIRE_ERROR_INTERNAL, "no worker could be started: %s",
-             template_is_running(worker->template) ? cause : worker->template->failure.message);
+        fail_as(&failure, WIRE_ERROR_INTERNAL, "no worker could be started: %s",
+                template_is_running(worker->tmpl) ? cause : worker->tmpl->failure.message);
     } else if (order_process(worker, &failure)) {
         return;
     }
@@ -159,8 +163,8 @@ static void report_loss(struct worker *worker)
     char ending[CAUSE_BYTES];
     child_describe_end(worker->exit_status, ending, sizeof(ending));
     struct failure failure;
-    fail(&failure, WIRE_ERROR_SESSION_LOST, "its worker %s",
-         worker->cause != NULL ? worker->cause : ending);
+    fail_as(&failure, WIRE_ERROR_SESSION_LOST, "its worker %s",
+            worker->cause != NULL ? worker->cause : ending);
     worker->ops->lost(worker->owner, &failure);
 }
 
@@ -179,8 +183,7 @@ static void on_ended(void *owner, int status)
 static void take_greeting(struct worker *worker, const Mcufarm__Worker__Reply *reply)
 {
     if (reply != NULL && reply->kind_case == MCUFARM__WORKER__REPLY__KIND_READY) {
-        worker->child =
-            child_adopt(worker->template->broker, (pid_t)reply->ready, on_ended, worker);
+        worker->child = child_adopt(worker->tmpl->broker, (pid_t)reply->ready, on_ended, worker);
     }
     if (worker->child == NULL) {
         bool fatal = reply != NULL && reply->kind_case == MCUFARM__WORKER__REPLY__KIND_FATAL;
@@ -243,9 +246,13 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     struct worker *worker = context;
     if (worker->state == WORKER_DYING) {
         report_loss(worker);
+    } else if (!worker->in_grace) {
+        struct timeval grace = duration_of_ms(GRACE_MS);
+        event_add(worker->timer, &grace);
+        worker->in_grace = true;
     } else if (worker->state == WORKER_STARTING) {
-        if (worker->template_generation == worker->template->generation) {
-            template_stop(worker->template, "it forked no worker in time");
+        if (worker->template_generation == worker->tmpl->generation) {
+            template_stop(worker->tmpl, "it forked no worker in time");
         }
         retry_start(worker, "it did not start in time");
     } else {
@@ -307,18 +314,18 @@ bool worker_send(struct worker *worker, const Mcufarm__Worker__Command *command,
     return true;
 }
 
-struct worker *worker_start(struct template *template, const struct worker_ops *ops, void *owner,
+struct worker *worker_start(struct worker_template *tmpl, const struct worker_ops *ops, void *owner,
                             struct failure *failure)
 {
     struct worker *worker = malloc(sizeof(*worker));
-    struct event *timer = worker ? evtimer_new(template->broker->events, on_timer, worker) : NULL;
+    struct event *timer = worker ? evtimer_new(tmpl->broker->events, on_timer, worker) : NULL;
     if (timer == NULL) {
         fail_with_errno(failure, "start a worker");
         free(worker);
         return NULL;
     }
     *worker = (struct worker){
-        .template = template,
+        .tmpl = tmpl,
         .ops = ops,
         .owner = owner,
         .timer = timer,

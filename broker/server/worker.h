@@ -6,7 +6,7 @@
 #include "proto/wire/frame.h"
 #include "proto/worker.pb-c.h"
 
-struct template;
+struct worker_template;
 struct worker;
 
 /* These are called from the event loop, never from inside a function below. */
@@ -19,7 +19,7 @@ struct worker_ops {
     void (*lost)(void *owner, const struct failure *failure);
 };
 
-struct worker *worker_start(struct template *template, const struct worker_ops *ops, void *owner,
+struct worker *worker_start(struct worker_template *tmpl, const struct worker_ops *ops, void *owner,
                             struct failure *failure);
 
 /* Kills the process, and frees the worker. */

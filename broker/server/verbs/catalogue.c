@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "broker/server/broker.h"
 #include "broker/server/tenant.h"
@@ -12,8 +13,7 @@ static bool is_near(const char *key, const Mcufarm__V1__Board *board)
 {
     struct nearest nearest = {.word = key};
     nearest_consider(&nearest, board->key);
-    nearest_consider(&nearest, board->chip);
-    return nearest.name != NULL;
+    return nearest.name != NULL || strncasecmp(board->chip, key, strlen(key)) == 0;
 }
 
 /* Lists the boards that are near `key`, or all of them if it is NULL. */
@@ -43,10 +43,12 @@ const Mcufarm__V1__Board *catalogue_find(const struct broker *broker, const char
     char keys[sizeof(failure->message)];
     list_keys(catalogue, key, keys, sizeof(keys));
     if (keys[0] != '\0') {
-        fail(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; did you mean %s?", key, keys);
+        fail_as(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; did you mean %s?", key,
+                keys);
     } else {
         list_keys(catalogue, NULL, keys, sizeof(keys));
-        fail(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; the boards are %s", key, keys);
+        fail_as(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; the boards are %s", key,
+                keys);
     }
     return NULL;
 }

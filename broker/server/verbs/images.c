@@ -91,17 +91,17 @@ static void store_slice(evutil_socket_t fd, short what, void *context)
 static bool check_upload(const Mcufarm__V1__PutImageRequest *request, struct failure *failure)
 {
     if (request->data.len == 0) {
-        return fail(failure, WIRE_ERROR_BAD_IMAGE, "the image is empty; send a firmware file");
+        return fail_as(failure, WIRE_ERROR_BAD_IMAGE, "the image is empty; send a firmware file");
     }
     if (request->data.len > WIRE_IMAGE_MAX_BYTES) {
-        return fail(
+        return fail_as(
             failure, WIRE_ERROR_LIMIT,
             "an image of %zu bytes is over the limit of %d MiB; strip its debug information",
             request->data.len, WIRE_IMAGE_MAX_BYTES / WIRE_MIB);
     }
     if (strlen(request->name) > IMAGE_NAME_MAX_BYTES) {
-        return fail(failure, WIRE_ERROR_LIMIT, "an image's name may have %d bytes at most",
-                    IMAGE_NAME_MAX_BYTES);
+        return fail_as(failure, WIRE_ERROR_LIMIT, "an image's name may have %d bytes at most",
+                       IMAGE_NAME_MAX_BYTES);
     }
     return true;
 }

@@ -110,8 +110,9 @@ static bool plan_from_snapshot(struct call *call, struct recipe *recipe, struct 
     const Mcufarm__V1__CreateSessionRequest *request = call->request->create_session;
     if (request->board[0] != '\0' || request->n_images > 0 || request->lenient ||
         request->has_seed_case != MCUFARM__V1__CREATE_SESSION_REQUEST__HAS_SEED__NOT_SET) {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                    "a snapshot brings its own board, images, seed and leniency; leave them out");
+        return fail_as(
+            failure, WIRE_ERROR_INVALID_ARGUMENT,
+            "a snapshot brings its own board, images, seed and leniency; leave them out");
     }
     struct snapshot *snapshot = snapshot_find(call->tenant, request->snapshot, failure);
     if (snapshot == NULL) {
@@ -126,12 +127,12 @@ static bool plan_from_images(struct call *call, struct recipe *recipe, struct im
 {
     const Mcufarm__V1__CreateSessionRequest *request = call->request->create_session;
     if (request->board[0] == '\0' || request->n_images == 0) {
-        return fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                    "give a board and at least one image, or a snapshot");
+        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                       "give a board and at least one image, or a snapshot");
     }
     if (request->n_images > WIRE_SESSION_MAX_IMAGES) {
-        return fail(failure, WIRE_ERROR_LIMIT, "a session may have %d images, not %zu",
-                    WIRE_SESSION_MAX_IMAGES, request->n_images);
+        return fail_as(failure, WIRE_ERROR_LIMIT, "a session may have %d images, not %zu",
+                       WIRE_SESSION_MAX_IMAGES, request->n_images);
     }
     *recipe = (struct recipe){
         .board = catalogue_find(call->tenant->broker, request->board, failure),
@@ -155,8 +156,8 @@ static bool plan_from_images(struct call *call, struct recipe *recipe, struct im
 static bool check_engine(const char *engine, struct failure *failure)
 {
     return engine[0] == '\0' || strcmp(engine, "jit") == 0 || strcmp(engine, "interpreter") == 0 ||
-           fail(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                "unknown engine '%.64s': use 'jit' or 'interpreter'", engine);
+           fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
+                   "unknown engine '%.64s': use 'jit' or 'interpreter'", engine);
 }
 
 static void reply_created(struct batch *batch)

@@ -63,7 +63,7 @@ static void close_session(struct call *call)
         call_fail(call, &failure);
         return;
     }
-    fail(&failure, WIRE_ERROR_CANCELLED, "session %s was closed", session->record.id);
+    fail_as(&failure, WIRE_ERROR_CANCELLED, "session %s was closed", session->record.id);
     session_close(session, &failure);
     call_reply_done(call);
 }
