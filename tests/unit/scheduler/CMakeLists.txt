@@ -1,0 +1,1 @@
+mcufarm_test(scheduler SOURCES test_scheduler.c LIBRARIES broker_server)
