@@ -57,6 +57,9 @@ enum {
 #define LSI_START_PS (15 * PS_PER_US)
 #define HSI_START_PS (2200 * PS_PER_NS)
 #define PLL_LOCK_PS (100 * PS_PER_US)
+/* Working start-up code may set the APB prescalers just after the switch to the PLL, so an APB
+ * bus that is too fast is only a warning until it has been so for this long. */
+#define APB_GRACE_PS (5 * PS_PER_US)
 
 #define CFGR_OUTPUTS (CFGR_MCO1 | CFGR_MCO1PRE | CFGR_MCO2 | CFGR_MCO2PRE)
 
@@ -91,6 +94,7 @@ enum {
         .written = i2s_pll_written, NAMED(PLLI2SCFGR))                                             \
     /* When each source that is starting will be ready; 0 for one that is not starting. */         \
     VARS(uint64_t, ready_ps, SOURCE_COUNT, .retained = true)                                       \
+    VAR(uint64_t, grace_end_ps) /* 0 unless an APB bus has just become too fast */                 \
     VAR(bool, lsi_forced)                                                                          \
     VAR(bool, halted) /* in stop or standby mode */
 DEVICE_STATE(state, STATE);
@@ -284,23 +288,38 @@ static void drive_tree(struct device *dev)
     drive_rtc_clock(dev);
 }
 
-static void check_rate(struct device *dev, unsigned clock, uint32_t max_hz, const char *subject)
+/* Returns whether the clock is within its rating. */
+static bool check_rate(struct device *dev, unsigned clock, uint32_t max_hz, const char *subject,
+                       enum severity severity)
 {
     uint64_t hz = clock_hz(dev->machine, clock);
     if (hz > max_hz) {
-        device_finding(dev, FINDING_CLOCK_LIMIT, SEVERITY_ERROR, subject,
+        device_finding(dev, FINDING_CLOCK_LIMIT, severity, subject,
                        "%s runs at %g MHz, above its rating of %g MHz",
                        dev->machine->chip->clocks[clock].name, megahertz(hz), megahertz(max_hz));
     }
+    return hz <= max_hz;
+}
+
+static bool check_apb_rates(struct device *dev, enum severity severity)
+{
+    const struct stm32_rcc_config *config = dev->config->parameters;
+    bool apb1 = check_rate(dev, STM32F4_PCLK1, config->max_pclk1_hz, "CFGR.PPRE1", severity);
+    bool apb2 = check_rate(dev, STM32F4_PCLK2, config->max_pclk2_hz, "CFGR.PPRE2", severity);
+    return apb1 && apb2;
 }
 
 static void check_ratings(struct device *dev)
 {
-    const struct stm32_rcc_config *config = dev->config->parameters;
+    struct state *s = dev->state;
     const struct device *pwr = dev->links[LINK_PWR];
-    check_rate(dev, STM32F4_HCLK, stm32_power_ops(pwr)->max_hclk_hz(pwr), "CFGR.HPRE");
-    check_rate(dev, STM32F4_PCLK1, config->max_pclk1_hz, "CFGR.PPRE1");
-    check_rate(dev, STM32F4_PCLK2, config->max_pclk2_hz, "CFGR.PPRE2");
+    (void)check_rate(dev, STM32F4_HCLK, stm32_power_ops(pwr)->max_hclk_hz(pwr), "CFGR.HPRE",
+                     SEVERITY_ERROR);
+    if (check_apb_rates(dev, SEVERITY_WARNING)) {
+        s->grace_end_ps = 0;
+    } else if (s->grace_end_ps == 0) {
+        s->grace_end_ps = machine_now(dev->machine) + APB_GRACE_PS;
+    }
     device_send(dev->links[LINK_FLASH], STM32_FLASH_INPUT_HCLK, 0);
 }
 
@@ -482,6 +501,16 @@ static void input(struct device *dev, unsigned line, uint32_t value)
     follow_controls(dev);
 }
 
+static void alarm_rang(struct device *dev)
+{
+    struct state *s = dev->state;
+    if (s->grace_end_ps != 0 && s->grace_end_ps <= machine_now(dev->machine)) {
+        s->grace_end_ps = 0;
+        (void)check_apb_rates(dev, SEVERITY_ERROR);
+    }
+    follow_controls(dev);
+}
+
 /* Every reset but the one that ends standby also pulls the reset pin. */
 static uint32_t reset_flags(enum reset_cause cause)
 {
@@ -511,7 +540,7 @@ static void reset(struct device *dev, enum reset_cause cause)
 static void update(struct device *dev)
 {
     const struct state *s = dev->state;
-    uint64_t next_ps = NEVER;
+    uint64_t next_ps = s->grace_end_ps != 0 ? s->grace_end_ps : NEVER;
     for (enum source source = 0; source < SOURCE_COUNT; source++) {
         if (s->ready_ps[source] != 0) {
             next_ps = min_u64(next_ps, s->ready_ps[source]);
@@ -521,7 +550,7 @@ static void update(struct device *dev)
     irq_set(dev, 0, s->CIR & (s->CIR >> CIR_ENABLE_SHIFT) & CIR_FLAGS);
 }
 
-DEVICE_MODEL(stm32_rcc_f4, state, STATE, .reset = reset, .update = update, .alarm = follow_controls,
+DEVICE_MODEL(stm32_rcc_f4, state, STATE, .reset = reset, .update = update, .alarm = alarm_rang,
              .input = input,
              .not_modelled =
                  "clock outputs, the external I2S clock, HSI trimming, spread spectrum, "

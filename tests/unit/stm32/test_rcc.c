@@ -99,6 +99,7 @@ static void one_write_is_judged_by_its_result(void **state)
     bench_write(h, RCC_CFGR, SW_PLL | HPRE_DIV2 | PPRE1_DIV4);
     assert_no_findings(h);
     bench_write(h, RCC_CFGR, SW_PLL);
+    harness_run_for(h, 5 * PS_PER_US);
     assert_finding(h, FINDING_FLASH_LATENCY, SEVERITY_ERROR, NULL);
     assert_finding(h, FINDING_CLOCK_LIMIT, SEVERITY_ERROR, "RCC.CFGR.PPRE1");
     assert_finding(h, FINDING_CLOCK_LIMIT, SEVERITY_ERROR, "RCC.CFGR.PPRE2");
@@ -109,6 +110,21 @@ static void one_write_is_judged_by_its_result(void **state)
     assert_contains(
         assert_finding(h, FINDING_CLOCK_LIMIT, SEVERITY_ERROR, "RCC.CFGR.HPRE")->message,
         "144 MHz");
+}
+
+static void prescalers_just_after_the_switch_are_no_error(void **state)
+{
+    struct harness *h = *state;
+    lock_pll(h, PLL_FROM_HSE(8, 336, 2, 7));
+    bench_write(h, FLASH_ACR, 5);
+    bench_write(h, RCC_CFGR, SW_PLL);
+    harness_run_for(h, PS_PER_US);
+    bench_set(h, RCC_CFGR, PPRE1_DIV4);
+    harness_run_for(h, PS_PER_US);
+    bench_set(h, RCC_CFGR, PPRE2_DIV2);
+    harness_run(h, NULL);
+    assert_finding(h, FINDING_CLOCK_LIMIT, SEVERITY_WARNING, "RCC.CFGR.PPRE1");
+    assert_no_errors(h);
 }
 
 static void the_pll_has_ratings(void **state)
@@ -179,11 +195,17 @@ static void the_board_has_no_slow_crystal(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(firmware_reaches_168_mhz),    BENCH_TEST(the_switch_waits_for_its_source),
-        BENCH_TEST(every_ahb_prescaler_divides),       BENCH_TEST(a_source_in_use_stays_on),
-        BENCH_TEST(a_ready_source_interrupts),         BENCH_TEST(too_few_wait_states_are_an_error),
-        BENCH_TEST(one_write_is_judged_by_its_result), BENCH_TEST(the_pll_has_ratings),
-        BENCH_TEST(gates_and_reset_lines_act),         BENCH_TEST(the_backup_domain_is_protected),
+        cmocka_unit_test(firmware_reaches_168_mhz),
+        BENCH_TEST(the_switch_waits_for_its_source),
+        BENCH_TEST(every_ahb_prescaler_divides),
+        BENCH_TEST(a_source_in_use_stays_on),
+        BENCH_TEST(a_ready_source_interrupts),
+        BENCH_TEST(too_few_wait_states_are_an_error),
+        BENCH_TEST(one_write_is_judged_by_its_result),
+        BENCH_TEST(prescalers_just_after_the_switch_are_no_error),
+        BENCH_TEST(the_pll_has_ratings),
+        BENCH_TEST(gates_and_reset_lines_act),
+        BENCH_TEST(the_backup_domain_is_protected),
         BENCH_TEST(the_board_has_no_slow_crystal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
