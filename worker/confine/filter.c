@@ -27,6 +27,10 @@
 #define PRIVATE_FLAGS \
     (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_NORESERVE | MAP_POPULATE)
 
+enum {
+    OPTIMIZE_AS_TREE = 2
+};
+
 struct rule {
     uint32_t action;
     int call;
@@ -81,6 +85,10 @@ static int export_rules(int fd)
         return -ENOSYS; /* libseccomp has asked the kernel, which cannot kill a process */
     }
     int result = seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
+    /* Loading runs the filter once for every call number, which a tree makes quicker. */
+    if (result == 0) {
+        result = seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE);
+    }
     for (size_t i = 0; i < COUNT_OF(rules) && result == 0; i++) {
         const struct rule *rule = &rules[i];
         result = seccomp_rule_add_array(context, rule->action, rule->call, rule->condition_count,
