@@ -97,6 +97,7 @@ static const struct device_config devices[] = {
     {"LPCOMP", &unmodelled_block, NRF_AT(19)},
     {"NVMC", &nrf_nvmc, NRF_RANGE(30), .variant = SERIES, .clocks = {HFCLK},
      .links = {[NRF_LINK_CPU] = "CPU"}, .parameters = &flash},
+    {"APB", &unmodelled_block, NRF_UNDOCUMENTED},
     {"GPIO", &nrf_gpio, 0x50000000, 0x1000, .variant = SERIES, NRF_GPIO_LINKS, .parameters = &port},
 };
 

@@ -133,6 +133,7 @@ static const struct device_config devices[] = {
     {"QSPI", &unmodelled_block, NRF_AT(41)},
     {"PWM3", &unmodelled_block, NRF_AT(45)},
     {"SPIM3", &unmodelled_block, NRF_AT(47)},
+    {"APB", &unmodelled_block, NRF_UNDOCUMENTED},
     /* The ports' registers begin at offset 0x504, so their ranges overlap; P0's is the smaller. */
     {"P0", &nrf_gpio, 0x50000000, 0x800, .variant = SERIES, NRF_GPIO_LINKS, .parameters = &port0},
     {"P1", &nrf_gpio, 0x50000300, 0xd00, .variant = SERIES, NRF_GPIO_LINKS, .parameters = &port1},

@@ -16,6 +16,9 @@ extern const struct chip chip_nrf52840;
 /* A block with events, on one clock. The chip's file defines SERIES. */
 #define NRF_BLOCK(id, clock) NRF_AT(id), .variant = SERIES, .clocks = {clock}, .links = {"PPI"}
 
+/* The ids that no documented block has. Errata workarounds write to some of them. */
+#define NRF_UNDOCUMENTED .base = NRF_PERIPHERAL_BASE, .size = 0x80000
+
 #define NRF_GPIO_LINKS .links = {[NRF_LINK_GPIOTE] = "GPIOTE", [NRF_LINK_POWER] = "POWER_CLOCK"}
 #define NRF_POWER_LINKS .links = {[NRF_LINK_PPI] = "PPI", [NRF_LINK_WDT] = "WDT"}
 

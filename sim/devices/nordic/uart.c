@@ -42,10 +42,10 @@ static void enable_written(struct device *dev, const struct reg_access *access)
     if (s->ENABLE == access->old) {
         return;
     }
+    nrf_uart_cut_frame(dev, "ENABLE");
     s->tx_started = false;
     s->tx_stopping = false;
     s->tx_waiting = false;
-    s->tx_sending = false;
     s->tx_dma = false;
     s->rx_dma = false;
     s->rx_phase = RX_OFF;

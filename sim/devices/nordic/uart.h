@@ -129,6 +129,8 @@ uint64_t nrf_uart_tick_after(const struct device *dev, unsigned frames);
 
 void nrf_uart_start_tx(struct device *dev);
 void nrf_uart_stop_tx(struct device *dev);
+/* Drops the frame on the line, if there is one, because of a write to the register `cause`. */
+void nrf_uart_cut_frame(struct device *dev, const char *cause);
 void nrf_uart_txd_written(struct device *dev, const struct reg_access *access);
 /* Begins the next frame, if there is one and the line is free and clear. */
 void nrf_uart_send_next(struct device *dev);

@@ -116,10 +116,15 @@ void nrf_uart_rxd_read(struct device *dev, const struct reg_access *access)
     }
 }
 
+static unsigned fifo_capacity(const struct device *dev)
+{
+    return nrf_uart_mode(dev) == MODE_UART ? UART_FIFO_BYTES : UARTE_FIFO_BYTES;
+}
+
 bool nrf_uart_has_room(const struct device *dev)
 {
     const struct uart *s = dev->state;
-    return s->fifo_count < (nrf_uart_mode(dev) == MODE_UART ? UART_FIFO_BYTES : UARTE_FIFO_BYTES);
+    return s->fifo_count < fifo_capacity(dev);
 }
 
 void nrf_uart_receive(struct device *dev, uint8_t byte)
@@ -138,7 +143,7 @@ void nrf_uart_receive(struct device *dev, uint8_t byte)
                        "a byte is lost, as the FIFO is full: %s sooner",
                        legacy ? "read RXD" : "trigger TASKS_STARTRX with the next buffer");
         /* The new byte takes the place of the last one. */
-        s->fifo[s->fifo_count - 1] = byte;
+        s->fifo[fifo_capacity(dev) - 1] = byte;
         s->ERRORSRC |= ERRORSRC_OVERRUN;
         nrf_raise(dev, INTEN_ERROR);
         return;

@@ -32,6 +32,17 @@ void nrf_uart_start_tx(struct device *dev)
     nrf_raise(dev, INTEN_TXSTARTED);
 }
 
+/* A driver may abort on purpose, so this is no error. */
+void nrf_uart_cut_frame(struct device *dev, const char *cause)
+{
+    struct uart *s = dev->state;
+    if (s->tx_sending) {
+        s->tx_sending = false;
+        device_finding(dev, FINDING_NOT_ENABLED, SEVERITY_WARNING, cause,
+                       "the byte on the line is cut off: wait until it has been sent");
+    }
+}
+
 void nrf_uart_stop_tx(struct device *dev)
 {
     struct uart *s = dev->state;
@@ -39,8 +50,7 @@ void nrf_uart_stop_tx(struct device *dev)
     if (nrf_uart_mode(dev) == MODE_UARTE) {
         s->tx_stopping = true;
     } else {
-        /* UART stops at once, in the middle of a frame. */
-        s->tx_sending = false;
+        nrf_uart_cut_frame(dev, "TASKS_STOPTX");
     }
 }
 

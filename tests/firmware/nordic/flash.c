@@ -6,6 +6,9 @@
 #define WRITE_US BY_CHIP(46, 41)
 #define ERASE_US BY_CHIP(22300, 85000)
 
+/* The linker puts this in UICR's second customer word. */
+__attribute__((section(".uicr"))) static const volatile uint32_t loaded_word = 0x12345678;
+
 /* Returns how often it saw the controller busy. */
 __attribute__((section(".data.code"), noinline, long_call)) static uint32_t erase_from_ram(void)
 {
@@ -68,6 +71,8 @@ int main(void)
         system_reset();
     }
     CHECK_EQ(NRF(UICR, UICR_CUSTOMER), 18);
+    CHECK_EQ(&loaded_word, UICR + NTH(UICR_CUSTOMER, 1));
+    CHECK_EQ(loaded_word, 0x12345678);
     CHECK_EQ(NRF(NVMC, NVMC_CONFIG), 0);
 
     check_programming();

@@ -4,7 +4,8 @@ mcufarm_firmware(nordic_motion_microbit BOARD microbit SOURCES "${folder}/motion
 mcufarm_firmware(nordic_uarte_echo_nrf52840_dk BOARD nrf52840_dk SOURCES "${folder}/uarte_echo.c")
 foreach(board microbit nrf52840_dk)
     foreach(name clock flash gpio idle memory_map poll ppi rtc sensors timer uart_echo)
-        mcufarm_firmware(nordic_${name}_${board} BOARD ${board} SOURCES "${folder}/${name}.c")
+        mcufarm_firmware(nordic_${name}_${board} BOARD ${board} SOURCES "${folder}/${name}.c"
+                         LINK_OPTIONS -Wl,--section-start=.uicr=0x10001084)
         list(APPEND images nordic_${name}_${board})
     endforeach()
 endforeach()

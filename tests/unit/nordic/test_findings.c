@@ -48,6 +48,18 @@ static void test_overwritten_byte(void **state)
     assert_finding(h, FINDING_TX_OVERWRITE, SEVERITY_ERROR, "UARTE0.TXD");
 }
 
+static void test_stopping_in_the_middle_of_a_frame(void **state)
+{
+    struct harness *h = *state;
+    probe_enable_uart(h, UART_ENABLED);
+    poke(h, UART0 + UART_STARTTX, 1);
+    poke(h, UART0 + UART_TXD, 'a');
+    poke(h, UART0 + UART_STOPTX, 1);
+    pass_us(h, 100);
+    assert_console(h, "");
+    assert_finding(h, FINDING_NOT_ENABLED, SEVERITY_WARNING, "UARTE0.TASKS_STOPTX");
+}
+
 static void test_overrun(void **state)
 {
     struct harness *h = *state;
@@ -144,6 +156,8 @@ static void test_what_is_not_modelled_says_so(void **state)
     struct harness *h = *state;
     poke(h, RADIO, 1);
     assert_finding(h, FINDING_UNMODELLED, SEVERITY_WARNING, "RADIO");
+    poke(h, 0x4006ec00, 0x9375); /* as a workaround for USB does */
+    assert_finding(h, FINDING_UNMODELLED, SEVERITY_WARNING, "APB");
     poke(h, TWI0 + ENABLE, spim_enabled);
     assert_finding(h, FINDING_UNMODELLED, SEVERITY_WARNING, "SPI0_TWI0.ENABLE");
     assert_no_errors(h);
@@ -164,6 +178,7 @@ int main(void)
         ON_THE_DK(test_starting_a_disabled_block),
         ON_THE_DK(test_txd_before_starttx),
         ON_THE_DK(test_overwritten_byte),
+        ON_THE_DK(test_stopping_in_the_middle_of_a_frame),
         ON_THE_DK(test_overrun),
         ON_THE_DK(test_unrouted_pins),
         ON_THE_DK(test_dma_out_of_reach),
