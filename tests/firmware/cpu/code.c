@@ -55,6 +55,35 @@ static void carries_and_long_shifts(void)
 #endif
 }
 
+#if HAS_FPU
+static void corners_of_dsp_and_floating_point(void)
+{
+    enum {
+        APSR_Q = 1 << 27,
+        FPSCR_UFC = 1 << 3,
+        FPSCR_IXC = 1 << 4,
+    };
+    /* The sum of the products overflows, but the whole does not. */
+    uint32_t value = 0x80008000;
+    uint32_t status = 0;
+    ASM("msr apsr_nzcvq, %1\n smlad %0, %0, %0, %0\n mrs %1, apsr"
+        : "+r"(value), "+r"(status)::"cc");
+    EXPECT(value, 0x8000);
+    EXPECT(status & APSR_Q, 0);
+
+    /* A result is tiny if it is so before rounding; x86 looks afterwards. */
+    for (unsigned i = 0; i < HOT; i++) {
+        ASM("vmsr fpscr, %2\n vmov s0, s1, %3, %4\n vmul.f32 s0, s0, s1\n"
+            "vmov %0, s0\n vmrs %1, fpscr"
+            : "=r"(value), "=r"(status)
+            : "r"(0), "r"(0x00800001), "r"(0x3f7ffffe)
+            : "s0", "s1");
+    }
+    EXPECT(value, 0x00800000);
+    EXPECT(status, FPSCR_UFC | FPSCR_IXC);
+}
+#endif
+
 static void install(const uint16_t *halfwords, unsigned size)
 {
     for (unsigned i = 0; i < size / 2; i++) {
@@ -197,6 +226,9 @@ static void bit_band_reaches_single_bits(void)
 int main(void)
 {
     RUN(carries_and_long_shifts);
+#if HAS_FPU
+    RUN(corners_of_dsp_and_floating_point);
+#endif
     RUN(any_kind_of_store_changes_hot_code);
     RUN(code_changes_behind_a_branch);
     RUN(half_of_a_wide_instruction_changes);

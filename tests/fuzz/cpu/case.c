@@ -63,7 +63,11 @@ void case_begin(struct cpu_case *c, enum instruction_set set, struct random *dic
     c->set = set;
     uint32_t *registers = c->start.registers;
     draw_operands(&registers[REG_R0], REG_PC, operand_integer, dice);
-    draw_operands(&registers[REG_S0], 32, operand_float, dice);
+    if (one_in(dice, 3)) {
+        operand_float_family(dice, &registers[REG_S0], 32);
+    } else {
+        draw_operands(&registers[REG_S0], 32, operand_float, dice);
+    }
     draw_status(c, dice);
     registers[REG_MSP] = STACK_TOP - 0x400;
     registers[REG_PSP] = STACK_TOP - 0x400;

@@ -391,7 +391,7 @@ const struct encoding encodings[] = {
     DSP("sel",     "111110101010nnnn 1111dddd1000mmmm"),
     DSP("smlaxy",  "111110110001nnnn aaaadddd00xxmmmm"),
     DSP("smulxy",  "111110110001nnnn 1111dddd00xxmmmm"),
-    DSP("smlad",   "111110110010nnnn aaaadddd000xmmmm"),
+    ROW(SET_DSP, "smlad", "111110110010nnnn aaaadddd000xmmmm", UNICORN_EARLY_Q, NULL),
     DSP("smuad",   "111110110010nnnn 1111dddd000xmmmm"),
     DSP("smlawy",  "111110110011nnnn aaaadddd000xmmmm"),
     DSP("smulwy",  "111110110011nnnn 1111dddd000xmmmm"),

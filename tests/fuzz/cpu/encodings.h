@@ -49,6 +49,8 @@ enum encoding_trait {
     UNICORN_NEAREST = 1 << 17,
     /* Unicorn lets this set a Q flag even on ARMv6-M, where a program could then read it. */
     UNICORN_Q = 1 << 18,
+    /* Unicorn sets Q if the two products overflow, even where the accumulator makes up for it. */
+    UNICORN_EARLY_Q = 1 << 19,
 };
 
 struct instruction;

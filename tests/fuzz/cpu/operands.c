@@ -106,6 +106,22 @@ uint32_t operand_float(struct random *dice)
     return sign | exponent << FRACTION_BITS | float_fraction(dice);
 }
 
+void operand_float_family(struct random *dice, uint32_t *values, unsigned count)
+{
+    static const uint32_t families[][4] = {
+        {0x00800001, 0x3f7ffffe, 0x00800001, 0x3f7ffffe}, /* products that round up to a normal */
+        {0x00ffffff, 0x3f000000, 0x40000000, 0x00000000}, /* the same by halving, or dividing */
+        {0x7f800000, 0x00000000, 0x7fc00001, 0x7f800002}, /* infinity, zero and both NaNs */
+        {0x7f7fffff, 0x73000000, 0x72ffffff, 0x3f800001}, /* results on the edge of overflow */
+        {0x3f800000, 0x3f800001, 0x33800000, 0x33800001}, /* sums halfway between two floats */
+    };
+    unsigned family = below(dice, COUNT_OF(families));
+    for (unsigned i = 0; i < count; i++) {
+        uint32_t sign = random_u32(dice) & SIGN_BIT;
+        values[i] = sign | PICK(dice, families[family]);
+    }
+}
+
 uint32_t operand_near(struct random *dice, uint32_t other)
 {
     const uint32_t relatives[] = {

@@ -19,6 +19,8 @@ static inline bool one_in(struct random *dice, uint32_t odds)
 uint32_t operand_integer(struct random *dice);
 /* The bits of a single-precision number. */
 uint32_t operand_float(struct random *dice);
+/* Floats from one small family, whose members meet in a corner case more often than not. */
+void operand_float_family(struct random *dice, uint32_t *values, unsigned count);
 /* A value that is equal, opposite or close to `other`, as an integer or as a float. */
 uint32_t operand_near(struct random *dice, uint32_t other);
 /* An immediate field of `width` bits. */

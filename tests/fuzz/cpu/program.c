@@ -12,6 +12,8 @@ enum {
     CONDITION_NE = 1,
     CONDITION_COUNT = 14,
     TABLE_ENTRIES = 4,
+    JOIN_WAYS = 7,
+    WITNESS = 8, /* the register that adds up which conditions held */
 };
 
 static void emit_statements(struct program *p, unsigned most);
@@ -68,6 +70,61 @@ static void patch_conditional(struct program *p, unsigned at, unsigned target, u
         patch(p, at, 0xd000 | (condition ^ 1) << 8); /* b<not c> over the next */
         patch_branch(p, at + 1, target);
     }
+}
+
+/* Tests a condition, and leaves a mark that nothing overwrites and that changes no flag. */
+static void emit_witness(struct program *p)
+{
+    if (p->c->set != SET_V6M && one_in(p->dice, 2)) {
+        emit(p, OPCODE_IT | below(p->dice, CONDITION_COUNT) << 4 | 8);
+    } else {
+        emit(p, 0xd000 | below(p->dice, CONDITION_COUNT) << 8); /* b<c> over the next */
+    }
+    emit(p, 0x4480 | p->data_register << 3 | (WITNESS - 8)); /* add */
+}
+
+/* A narrow instruction that sets flags, from so few registers that two often differ in little. */
+static void emit_flag_setter(struct program *p, unsigned destination)
+{
+    uint32_t operands = below(p->dice, 2) << 3 | destination;
+    uint32_t shift = 1 + below(p->dice, 31);
+    uint32_t operation = below(p->dice, 16);
+    const uint32_t setters[] = {
+        0x0000 | shift << 6,       /* lsls */
+        0x0800 | shift << 6,       /* lsrs */
+        0x1800 | (shift & 7) << 6, /* adds */
+        0x1e00 | (shift & 7) << 6, /* subs */
+        0x4000 | operation << 6,   /* the operations on two registers */
+    };
+    emit(p, PICK(p->dice, setters) | operands);
+}
+
+/* A loop that reaches one place by another way on each turn, each with its own source of flags. */
+static void emit_join(struct program *p)
+{
+    unsigned counter = program_free_register(p);
+    p->reserved |= 1U << counter;
+    unsigned destination = program_free_register(p);
+    p->reserved &= ~(1U << counter);
+    emit(p, 0x2000 | counter << 8 | JOIN_WAYS); /* movs */
+    unsigned top = p->c->end;
+    unsigned exits[JOIN_WAYS];
+    for (unsigned way = 0; way < JOIN_WAYS; way++) {
+        emit(p, 0x2800 | counter << 8 | (way + 1)); /* cmp */
+        emit(p, 0xd000 | CONDITION_NE << 8 | 4);    /* bne to the next way */
+        emit_flag_setter(p, destination);
+        exits[way] = reserve(p, 4);
+    }
+    for (unsigned way = 0; way < JOIN_WAYS; way++) {
+        uint32_t condition = below(p->dice, CONDITION_COUNT);
+        patch_conditional(p, exits[way], p->c->end, condition);
+        patch_conditional(p, exits[way] + 2, p->c->end, condition ^ 1);
+    }
+    emit_witness(p);
+    emit_witness(p);
+    emit(p, 0x3801 | counter << 8); /* subs #1 */
+    patch_conditional(p, reserve(p, 2), top, CONDITION_NE);
+    p->cost += p->turns * JOIN_WAYS * JOIN_WAYS;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): statements nest, to DEPTH_MAX. */
@@ -211,6 +268,13 @@ static void emit_statement(struct program *p)
         emit_stack_frame(p);
     } else if (choice == 9 && p->c->set != SET_V6M) {
         emit_table_branch(p);
+    } else if (choice == 10 && may_nest && one_in(p->dice, 2)) {
+        emit_join(p);
+    } else if (choice == 11 || choice == 12) {
+        emit_flag_setter(p, program_free_register(p));
+        emit_witness(p);
+    } else if (choice == 13 || choice == 14) {
+        emit_witness(p);
     } else if (choice >= 29) {
         program_emit_idiom(p);
     } else {
@@ -242,7 +306,7 @@ void case_make_program(struct cpu_case *c, enum instruction_set set, struct rand
     struct program p = {.c = c, .dice = dice, .turns = 1};
     p.favourite = one_in(dice, 2) ? SET_V6M : below(dice, set + 1);
     p.data_register = 3 + below(dice, 5);
-    p.reserved = 1U << SP | 1U << p.data_register;
+    p.reserved = 1U << SP | 1U << WITNESS | 1U << p.data_register;
     case_set_register(c, p.data_register, DATA_AIM - 64 + 4 * below(dice, 32));
     /* Short programs leave less time for a wrong result to be overwritten. */
     emit_statements(&p, one_in(dice, 2) ? 6 : 40);

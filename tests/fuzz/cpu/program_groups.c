@@ -56,7 +56,9 @@ static const struct encoding *draw_class(struct program *p)
 {
     enum instruction_set set = one_in(p->dice, 2) ? p->favourite : below(p->dice, p->c->set + 1);
     unsigned unwanted = BRANCH | ALONE | SYSTEM | LITERAL;
-    unwanted |= p->c->set == SET_V6M && !p->c->beyond_reference ? UNICORN_Q : 0;
+    if (!p->c->beyond_reference) {
+        unwanted |= p->c->set == SET_V6M ? UNICORN_Q : UNICORN_EARLY_Q;
+    }
     for (;;) {
         const struct encoding *encoding = &encodings[below(p->dice, encoding_count)];
         if (encoding->set == set && !(encoding->traits & unwanted)) {

@@ -84,6 +84,13 @@ static void leave_fpu_unused(struct cpu_case *c)
     c->start.registers[REG_FPSCR] = 0;
 }
 
+static bool products_overflow(const struct cpu_case *c, const struct instruction *instruction)
+{
+    const uint32_t least_halves = 0x80008000;
+    return c->start.registers[instruction_field(instruction, 'n')] == least_halves &&
+           c->start.registers[instruction_field(instruction, 'm')] == least_halves;
+}
+
 void case_make_single(struct cpu_case *c, enum instruction_set set, const struct encoding *encoding,
                       struct random *dice)
 {
@@ -104,6 +111,7 @@ void case_make_single(struct cpu_case *c, enum instruction_set set, const struct
     if (one_in(dice, 16)) {
         leave_fpu_unused(c);
     }
+    c->beyond_reference = (traits & UNICORN_EARLY_Q) && products_overflow(c, &instruction);
     c->reference_rounds_to_nearest = traits & UNICORN_NEAREST;
 
     /* The rest of a block is WFIs. The first to pass its condition shows the IT state. */

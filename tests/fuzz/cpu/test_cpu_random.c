@@ -24,7 +24,7 @@ static struct {
     uint64_t programs;
     uint64_t seed;
     bool list_classes;
-} settings = {.instructions = 6000, .programs = 500};
+} settings = {.instructions = 10000, .programs = 500};
 
 struct class_count {
     uint64_t cases;
