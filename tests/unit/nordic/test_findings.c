@@ -172,6 +172,19 @@ static void test_what_is_not_modelled_says_so(void **state)
     harness_destroy(microbit);
 }
 
+static void test_cache_profiling_matters_only_to_its_counters(void **state)
+{
+    const uint32_t icachecnf = 0x540;
+    const uint32_t ihit = 0x548;
+    const uint32_t cache_and_profiling = 0x101;
+    struct harness *h = *state;
+    poke(h, NVMC + icachecnf, cache_and_profiling);
+    assert_int_equal(peek(h, NVMC + icachecnf), cache_and_profiling);
+    assert_no_findings(h);
+    assert_int_equal(peek(h, NVMC + ihit), 0);
+    assert_finding(h, FINDING_UNMODELLED, SEVERITY_WARNING, "NVMC+0x548");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +197,7 @@ int main(void)
         ON_THE_DK(test_dma_out_of_reach),
         ON_THE_DK(test_bad_flash_writes),
         ON_THE_DK(test_what_is_not_modelled_says_so),
+        ON_THE_DK(test_cache_profiling_matters_only_to_its_counters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
