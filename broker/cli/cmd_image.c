@@ -11,7 +11,7 @@ static void print_image_id(const Mcufarm__V1__Response *reply)
 
 static bool image_put(struct cli *cli)
 {
-    return reply_print(cli, create_image(cli, cli->operands[0]), print_image_id);
+    return reply_print(cli, create_image(cli, cli->operands[0], TENURE_LASTING), print_image_id);
 }
 
 const struct command command_image_put = {

@@ -105,7 +105,8 @@ static bool perform_run(struct cli *cli, struct run_plan *plan, char *session)
     return reply_print(cli, reply, NULL);
 }
 
-/* The run's outcome stands whatever happens here. A private broker ends its sessions itself. */
+/* The session would close with the connection, but the user's next command could get there first.
+ * The run's outcome stands whatever happens here. */
 static void discard_session(struct cli *cli, const char *session)
 {
     if (request_server_url(cli) != NULL &&
@@ -118,9 +119,8 @@ static void discard_session(struct cli *cli, const char *session)
 
 static bool create_and_run(struct cli *cli, struct run_plan *plan)
 {
-    /* From before the session exists, so that no Ctrl-C leaves it behind. */
     interrupt_catch();
-    Mcufarm__V1__Response *created = create_session(cli);
+    Mcufarm__V1__Response *created = create_session(cli, TENURE_TEMPORARY);
     if (created == NULL) {
         return false;
     }

@@ -13,7 +13,8 @@ static void print_created(const Mcufarm__V1__Response *reply)
 
 static bool session_create(struct cli *cli)
 {
-    return create_check(cli) && reply_print(cli, create_session(cli), print_created);
+    return create_check(cli) &&
+           reply_print(cli, create_session(cli, TENURE_LASTING), print_created);
 }
 
 const struct command command_session_create = {

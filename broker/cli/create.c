@@ -16,7 +16,8 @@
 
 #define IMAGE_ID_PREFIX "sha256:"
 
-static Mcufarm__V1__Response *upload(struct cli *cli, const char *path, ProtobufCBinaryData data)
+static Mcufarm__V1__Response *upload(struct cli *cli, const char *path, ProtobufCBinaryData data,
+                                     enum tenure tenure)
 {
     char name[NAME_MAX + 1];
     const char *slash = strrchr(path, '/');
@@ -26,6 +27,7 @@ static Mcufarm__V1__Response *upload(struct cli *cli, const char *path, Protobuf
     Mcufarm__V1__PutImageRequest request = MCUFARM__V1__PUT_IMAGE_REQUEST__INIT;
     request.data = data;
     request.name = name;
+    request.temporary = tenure == TENURE_TEMPORARY;
     Mcufarm__V1__Response *response = request_exchange(cli, &request.base, NULL, NULL);
     if (response != NULL && response->body_case == MCUFARM__V1__RESPONSE__BODY_ERROR) {
         report_error(cli, response->error->code, "%s: %s", path, response->error->message);
@@ -35,7 +37,7 @@ static Mcufarm__V1__Response *upload(struct cli *cli, const char *path, Protobuf
     return response;
 }
 
-Mcufarm__V1__Response *create_image(struct cli *cli, const char *path)
+Mcufarm__V1__Response *create_image(struct cli *cli, const char *path, enum tenure tenure)
 {
     Mcufarm__V1__Response *reply = NULL;
     ProtobufCBinaryData data;
@@ -43,7 +45,7 @@ Mcufarm__V1__Response *create_image(struct cli *cli, const char *path)
     if (is_read && data.len == 0) {
         report_error(cli, WIRE_ERROR_BAD_IMAGE, "%s: the image is empty", path);
     } else if (is_read) {
-        reply = upload(cli, path, data);
+        reply = upload(cli, path, data, tenure);
     }
     free(data.data);
     return reply;
@@ -121,7 +123,7 @@ static Mcufarm__V1__Response *upload_and_create(struct cli *cli,
     for (unsigned i = 0; i < cli->operand_count; i++) {
         ids[i] = cli->operands[i];
         if (!is_image_id(ids[i])) {
-            uploads[i] = create_image(cli, cli->operands[i]);
+            uploads[i] = create_image(cli, cli->operands[i], TENURE_TEMPORARY);
             if (uploads[i] == NULL) {
                 break;
             }
@@ -137,13 +139,14 @@ static Mcufarm__V1__Response *upload_and_create(struct cli *cli,
     return reply;
 }
 
-Mcufarm__V1__Response *create_session(struct cli *cli)
+Mcufarm__V1__Response *create_session(struct cli *cli, enum tenure tenure)
 {
     Mcufarm__V1__CreateSessionRequest request = MCUFARM__V1__CREATE_SESSION_REQUEST__INIT;
     request.board = cli_option(cli, OPTION_BOARD);
     request.snapshot = cli_option(cli, OPTION_FROM);
     request.engine = cli_option(cli, OPTION_ENGINE);
     request.lenient = cli_has(cli, OPTION_LENIENT);
+    request.close_with_connection = tenure == TENURE_TEMPORARY;
     if (cli_has(cli, OPTION_SEED)) {
         request.has_seed_case = MCUFARM__V1__CREATE_SESSION_REQUEST__HAS_SEED_SEED;
     }

@@ -10,7 +10,9 @@
 
 #include "broker/server/broker.h"
 #include "broker/server/call.h"
+#include "broker/server/image.h"
 #include "broker/server/limits.h"
+#include "broker/server/session.h"
 
 enum {
     /* How often a connection that is not being read from is checked for a hang-up. */
@@ -193,6 +195,17 @@ static void free_connection(struct connection *connection)
     free(connection);
 }
 
+static void close_tied_sessions(struct connection *connection)
+{
+    while (!LIST_EMPTY(&connection->sessions)) {
+        struct session *session = LIST_FIRST(&connection->sessions);
+        struct failure failure;
+        fail_as(&failure, WIRE_ERROR_CANCELLED,
+                "session %s was closed with the connection that made it", session->record.id);
+        session_close(session, &failure);
+    }
+}
+
 static void close_connection(struct connection *connection)
 {
     struct broker *broker = connection->broker;
@@ -202,6 +215,8 @@ static void close_connection(struct connection *connection)
         connection_remove_call(connection, call);
         call_cancel(call);
     }
+    close_tied_sessions(connection);
+    image_drop_holds_of(connection);
     LIST_REMOVE(connection, link);
     broker->connection_count--;
     broker->stopping |= connection->fd == broker->options->private_fd;

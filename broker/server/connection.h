@@ -25,6 +25,9 @@ struct connection {
     unsigned call_count;
     size_t request_bytes;
     struct call *barrier; /* later requests wait until this one is answered */
+
+    LIST_HEAD(, session) sessions;       /* that close with it */
+    LIST_HEAD(, image_hold) image_holds; /* on the temporary images that it has put */
 };
 
 /* On success the connection owns `fd`. */

@@ -3,7 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "broker/server/connection.h"
 #include "broker/server/tenant.h"
+
+struct image_hold {
+    LIST_ENTRY(image_hold) image_link;
+    LIST_ENTRY(image_hold) connection_link;
+    struct image *image;
+    const struct connection *connection;
+};
 
 struct image *image_create(struct tenant *tenant, size_t size, struct failure *failure)
 {
@@ -20,9 +28,18 @@ struct image *image_create(struct tenant *tenant, size_t size, struct failure *f
     return image;
 }
 
+static void unlist(struct image *image)
+{
+    if (image->listed) {
+        registry_remove(&image->blob.tenant->images, &image->record);
+        image->listed = false;
+    }
+}
+
 void image_release(struct image *image)
 {
     if (--image->references == 0) {
+        unlist(image);
         blob_release(&image->blob);
         free(image);
     }
@@ -46,8 +63,56 @@ struct image *image_publish(struct tenant *tenant, struct image *image, struct f
     if (!registry_add(&tenant->images, &image->record, failure)) {
         return NULL;
     }
-    image->references++;
+    image->listed = true;
     return image;
+}
+
+void image_keep(struct image *image)
+{
+    if (!image->kept) {
+        image->kept = true;
+        image->references++;
+    }
+}
+
+bool image_hold_for(struct image *image, struct connection *connection, struct failure *failure)
+{
+    struct image_hold *hold = LIST_FIRST(&image->holds);
+    while (hold != NULL && hold->connection != connection) {
+        hold = LIST_NEXT(hold, image_link);
+    }
+    if (hold != NULL) {
+        return true;
+    }
+    hold = malloc(sizeof(*hold));
+    if (hold == NULL) {
+        return fail_with_errno(failure, "store the image");
+    }
+    *hold = (struct image_hold){.image = image, .connection = connection};
+    LIST_INSERT_HEAD(&image->holds, hold, image_link);
+    LIST_INSERT_HEAD(&connection->image_holds, hold, connection_link);
+    image->references++;
+    return true;
+}
+
+/* The hold's reference becomes the caller's. */
+static struct image *end_hold(struct image_hold *hold)
+{
+    struct image *image = hold->image;
+    LIST_REMOVE(hold, image_link);
+    LIST_REMOVE(hold, connection_link);
+    free(hold);
+    return image;
+}
+
+void image_drop_holds_of(struct connection *connection)
+{
+    struct image_hold *hold = LIST_FIRST(&connection->image_holds);
+    while (hold != NULL) {
+        struct image_hold *next = LIST_NEXT(hold, connection_link);
+        image_release(end_hold(hold));
+        hold = next;
+    }
 }
 
 struct image *image_find(struct tenant *tenant, const char *id, struct failure *failure)
@@ -62,9 +127,17 @@ struct image *image_find(struct tenant *tenant, const char *id, struct failure *
     return image;
 }
 
-void image_delete(struct tenant *tenant, struct image *image)
+void image_delete(struct image *image)
 {
-    registry_remove(&tenant->images, &image->record);
+    image_keep(image); /* so that no hold has the last reference */
+    struct image_hold *hold = LIST_FIRST(&image->holds);
+    while (hold != NULL) {
+        struct image_hold *next = LIST_NEXT(hold, image_link);
+        end_hold(hold)->references--;
+        hold = next;
+    }
+    unlist(image);
+    image->kept = false;
     image_release(image);
 }
 

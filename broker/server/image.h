@@ -1,4 +1,5 @@
-/* Stored firmware files. An image lives as long as its tenant lists it or anything uses it. */
+/* Stored firmware files. An image lives as long as it is kept, a connection holds it, or anything
+ * uses it. Its tenant lists it for that long, unless it is deleted first. */
 #pragma once
 
 #include "broker/server/blob.h"
@@ -6,9 +7,14 @@
 #include "broker/server/registry.h"
 #include "proto/wire/frame.h"
 
+struct connection;
+
 struct image {
     struct record record;
     unsigned references;
+    bool listed;
+    bool kept; /* until it is deleted; this counts as a reference, as does each hold */
+    LIST_HEAD(, image_hold) holds;
     struct blob blob;
     char name[IMAGE_NAME_MAX_BYTES + 1];
 };
@@ -27,8 +33,15 @@ void image_release(struct image *image);
  * the same contents that the tenant has already. The caller keeps its own reference. */
 struct image *image_publish(struct tenant *tenant, struct image *image, struct failure *failure);
 
+/* For a listed image: makes it last until it is deleted. */
+void image_keep(struct image *image);
+
+/* For a listed image: makes it last until the connection ends, or it is deleted. */
+bool image_hold_for(struct image *image, struct connection *connection, struct failure *failure);
+void image_drop_holds_of(struct connection *connection);
+
 struct image *image_find(struct tenant *tenant, const char *id, struct failure *failure);
-void image_delete(struct tenant *tenant, struct image *image);
+void image_delete(struct image *image);
 
 /* Releases what `set` had, and makes it hold references to the images of `from`. */
 void image_set_assign(struct image_set *set, const struct image_set *from);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "broker/server/call.h"
+#include "broker/server/connection.h"
 #include "broker/server/labels.h"
 #include "broker/server/snapshot.h"
 #include "broker/server/tenant.h"
@@ -178,8 +179,17 @@ bool session_publish(struct session *session, struct failure *failure)
     return session->published;
 }
 
+void session_tie(struct session *session, struct connection *connection)
+{
+    LIST_INSERT_HEAD(&connection->sessions, session, connection_link);
+    session->tied = true;
+}
+
 void session_close(struct session *session, const struct failure *failure)
 {
+    if (session->tied) {
+        LIST_REMOVE(session, connection_link);
+    }
     if (session->worker != NULL) {
         worker_end(session->worker);
         session->worker = NULL;

@@ -7,6 +7,7 @@
 #include "broker/server/status.h"
 
 struct call;
+struct connection;
 struct snapshot;
 
 /* What a session is made of. The session takes references of its own. */
@@ -31,6 +32,8 @@ struct session {
     struct record record;
     struct tenant *tenant;
     bool published;
+    bool tied; /* to a connection, with which it closes */
+    LIST_ENTRY(session) connection_link;
     const Mcufarm__V1__Board *board;
     struct image_set images;
     struct labels *labels;
@@ -55,6 +58,9 @@ struct session_view {
 struct session *session_make(struct tenant *tenant, const struct recipe *recipe,
                              struct failure *failure);
 bool session_publish(struct session *session, struct failure *failure);
+
+/* Has the session closed when the connection ends. */
+void session_tie(struct session *session, struct connection *connection);
 
 /* Ends the worker and frees the session. Its calls get `failure`; an unpublished one has none. */
 void session_close(struct session *session, const struct failure *failure);

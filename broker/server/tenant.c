@@ -35,7 +35,7 @@ void tenant_destroy(struct tenant *tenant)
         snapshot_delete(tenant, registry_first(&tenant->snapshots));
     }
     while (tenant->images.count > 0) {
-        image_delete(tenant, registry_first(&tenant->images));
+        image_delete(registry_first(&tenant->images));
     }
     assert(tenant->session_count == 0 && tenant->stored_bytes == 0);
     template_stop(&tenant->tmpl, "its tenant has gone");

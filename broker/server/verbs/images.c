@@ -42,6 +42,15 @@ static void release_upload(void *state)
     free(upload);
 }
 
+static bool make_last(struct call *call, struct image *image, struct failure *failure)
+{
+    if (!call->request->put_image->temporary) {
+        image_keep(image);
+        return true;
+    }
+    return call->connection == NULL || image_hold_for(image, call->connection, failure);
+}
+
 static void finish_upload(struct call *call)
 {
     struct upload *upload = call->state;
@@ -50,7 +59,7 @@ static void finish_upload(struct call *call)
     record_set_id(&upload->image->record, "sha256:", digest, sizeof(digest));
     struct failure failure;
     struct image *image = image_publish(call->tenant, upload->image, &failure);
-    if (image == NULL) {
+    if (image == NULL || !make_last(call, image, &failure)) {
         call_fail(call, &failure);
         return;
     }
@@ -171,7 +180,7 @@ static void delete_image(struct call *call)
         call_fail(call, &failure);
         return;
     }
-    image_delete(call->tenant, image);
+    image_delete(image);
     call_reply_done(call);
 }
 

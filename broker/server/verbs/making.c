@@ -36,6 +36,13 @@ static void release_batch(void *state)
     free(batch);
 }
 
+static bool closes_with_connection(const Mcufarm__V1__Request *request)
+{
+    return request->verb_case == MCUFARM__V1__REQUEST__VERB_FORK
+               ? request->fork->close_with_connection
+               : request->create_session->close_with_connection;
+}
+
 static void hand_over(struct batch *batch)
 {
     struct failure failure;
@@ -43,6 +50,9 @@ static void hand_over(struct batch *batch)
         if (!session_publish(batch->sessions[i], &failure)) {
             call_fail(batch->call, &failure);
             return;
+        }
+        if (closes_with_connection(batch->call->request)) {
+            session_tie(batch->sessions[i], batch->call->connection);
         }
     }
     batch->reply(batch);
@@ -66,6 +76,8 @@ static void on_made(void *context, const struct failure *failure)
     struct batch *batch = context;
     if (failure != NULL) {
         call_fail(batch->call, failure);
+    } else if (batch->call->connection == NULL) {
+        call_refuse(batch->call, WIRE_ERROR_CANCELLED, "nobody is left to be told the ids");
     } else if (++batch->made == batch->wanted) {
         hand_over(batch);
     } else {

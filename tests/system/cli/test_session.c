@@ -213,6 +213,37 @@ static struct process start_own_server(struct process *run)
     return server;
 }
 
+static void await_empty_list(const char *group)
+{
+    SHELL(0, "while [ -n \"$(\"$0\" $1 list --connect " OWN_URL ")\" ]; do sleep 0.01; done",
+          group);
+}
+
+static void test_a_killed_run_leaves_nothing(void **state)
+{
+    (void)state;
+    struct process run;
+    struct process server = start_own_server(&run);
+    expect_end(HERE, &run, SIGKILL, 128 + SIGKILL);
+    await_empty_list("session");
+    await_empty_list("image");
+    expect_end(HERE, &server, SIGTERM, 0);
+}
+
+static void test_an_uploaded_file_goes_with_its_last_user(void **state)
+{
+    (void)state;
+    struct process server = start_server(OWN_URL, "own");
+    const char *connect = "--connect=" OWN_URL;
+    const char *id = line_of(MCUFARM(0, connect, "session", "create", MOODS));
+    const char *snapshot = line_of(MCUFARM(0, connect, "session", "snapshot", id));
+    MCUFARM(0, connect, "session", "close", id);
+    assert_contains(line_of(MCUFARM(0, connect, "image", "list")), "cli_moods");
+    MCUFARM(0, connect, "snapshot", "delete", snapshot);
+    await_empty_list("image");
+    expect_end(HERE, &server, SIGTERM, 0);
+}
+
 static void test_losing_the_server_is_status_3(void **state)
 {
     (void)state;
@@ -271,6 +302,8 @@ int main(void)
         cmocka_unit_test(test_call_streams_events_and_judges_runs),
         cmocka_unit_test(test_cancelling_keeps_the_session),
         cmocka_unit_test(test_run_leaves_no_session),
+        cmocka_unit_test(test_a_killed_run_leaves_nothing),
+        cmocka_unit_test(test_an_uploaded_file_goes_with_its_last_user),
         cmocka_unit_test(test_losing_the_server_is_status_3),
         cmocka_unit_test(test_losing_the_worker_is_status_3),
         cmocka_unit_test(test_another_ctrl_c_gives_up_on_a_hung_server),

@@ -1,5 +1,6 @@
 /* Frames, pipelining, and clients that stall or go away. */
 #include <arpa/inet.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -186,6 +187,81 @@ static void a_client_that_goes_away_leaves_a_usable_session(void **state)
     }
 }
 
+/* `what` is "sessions" or "images". */
+static void await_count(struct farm *farm, const char *what, size_t count)
+{
+    char verb[32];
+    snprintf(verb, sizeof(verb), "list_%s", what);
+    for (unsigned turns = 0; count_at(ask(farm->peer, verb, "{}"), what) != count;) {
+        keep_waiting(&turns, what);
+    }
+}
+
+static void a_session_may_close_with_its_connection(void **state)
+{
+    struct farm *farm = *state;
+    struct peer *leaver = peer_connect(farm->socket_path);
+    const char *tied = text_at(
+        ask(leaver, "create_session",
+            "{'board': 'stm32f4_discovery', 'images': ['%s'], 'close_with_connection': true}",
+            farm->image),
+        "id");
+    json_t *forks =
+        ask(leaver, "fork", "{'session': '%s', 'count': 3, 'close_with_connection': true}", tied);
+    ask(farm->peer, "close_session", "{'session': '%s'}", text_at(forks, "sessions.1.id"));
+    ask(leaver, "fork", "{'session': '%s', 'labels': {'kind': 'lasting'}}", tied);
+    uint64_t run = farm_spin(farm->peer, tied);
+
+    peer_close(leaver);
+    assert_error(farm->peer, run, "cancelled", "closed with the connection that made it");
+    json_t *left = ask(farm->peer, "list_sessions", "{}");
+    assert_int_equal(count_at(left, "sessions"), 1);
+    assert_text_at(left, "sessions.0.labels.kind", "lasting");
+    family_await(farm->broker.pid, 1);
+}
+
+static void a_client_that_leaves_before_its_reply_gets_no_session(void **state)
+{
+    struct farm *farm = *state;
+    const char *session = farm_boot(farm);
+    pid_t worker = family_await(farm->broker.pid, 1).workers[0];
+    assert_int_equal(kill(worker, SIGSTOP), 0);
+    struct peer *leaver = peer_connect(farm->socket_path);
+    peer_send(leaver, "fork", "{'session': '%s'}", session);
+    ask(leaver, "put_image", "{'data': 'AAAA', 'temporary': true}");
+    peer_close(leaver);
+    await_count(farm, "images", 1); /* so the broker knows that it has left */
+    assert_int_equal(kill(worker, SIGCONT), 0);
+
+    ask(farm->peer, "fork", "{'session': '%s'}", session); /* its turn is after the other's */
+    family_await(farm->broker.pid, 2);
+    assert_int_equal(count_at(ask(farm->peer, "list_sessions", "{}"), "sessions"), 2);
+}
+
+static void a_temporary_image_lasts_while_anyone_needs_it(void **state)
+{
+    struct farm *farm = *state;
+    struct peer *first = peer_connect(farm->socket_path);
+    struct peer *second = peer_connect(farm->socket_path);
+    static const char put[] = "{'data': '%s', 'name': '%s', 'temporary': %s}";
+    ask(first, "put_image", put, "AAAA", "own", "true");
+    ask(first, "put_image", put, "AAAA", "own", "true");
+    ask(first, "put_image", put, "BBBB", "shared", "true");
+    ask(second, "put_image", put, "BBBB", "shared", "true");
+    ask(second, "put_image", put, "CCCC", "kept", "true");
+    ask(first, "put_image", put, "CCCC", "kept", "false");
+    json_t *deleted = ask(first, "put_image", put, "DDDD", "deleted", "true");
+    ask(second, "delete_image", "{'image': '%s'}", text_at(deleted, "id"));
+    await_count(farm, "images", 4);
+
+    peer_close(first);
+    await_count(farm, "images", 3);
+    assert_text_at(ask(farm->peer, "list_images", "{}"), "images.1.name", "shared");
+    peer_close(second);
+    await_count(farm, "images", 2);
+    assert_text_at(ask(farm->peer, "list_images", "{}"), "images.1.name", "kept");
+}
+
 static uint64_t instructions_of(struct farm *farm, const char *session)
 {
     return number_at(ask(farm->peer, "get_session", "{'session': '%s'}", session), "instructions");
@@ -247,6 +323,9 @@ int main(void)
         FARM_TEST(pipelined_requests_to_a_session_keep_their_order),
         FARM_TEST(a_request_may_name_an_image_that_is_still_being_stored),
         FARM_TEST(a_client_that_goes_away_leaves_a_usable_session),
+        FARM_TEST(a_session_may_close_with_its_connection),
+        FARM_TEST(a_client_that_leaves_before_its_reply_gets_no_session),
+        FARM_TEST(a_temporary_image_lasts_while_anyone_needs_it),
         FARM_TEST(a_slow_reader_holds_up_only_its_own_run_and_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
