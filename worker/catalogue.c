@@ -101,7 +101,7 @@ static Mcufarm__V1__Board *describe_board(struct piece **pieces, const struct bo
     const struct chip *chip = board->chip;
     Mcufarm__V1__Board *out = take(pieces, sizeof(*out));
     mcufarm__v1__board__init(out);
-    out->key = (char *)board->key;
+    out->name = (char *)board->key;
     out->title = (char *)board->title;
     out->chip = (char *)chip->name;
     out->core = (char *)chip->cpu->name;

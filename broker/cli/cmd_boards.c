@@ -12,7 +12,7 @@ static void print_list(const Mcufarm__V1__Response *reply)
     table_begin(&table, "BOARD\tCHIP\tCORE\tFLASH\tRAM\tTITLE");
     for (size_t i = 0; i < reply->list_boards->n_boards; i++) {
         const Mcufarm__V1__BoardSummary *board = reply->list_boards->boards[i];
-        fprintf(table.rows, "%s\t%s\t%s\t%s\t%s\t%s\n", board->key, board->chip, board->core,
+        fprintf(table.rows, "%s\t%s\t%s\t%s\t%s\t%s\n", board->name, board->chip, board->core,
                 size_text(board->flash_bytes).text, size_text(board->ram_bytes).text, board->title);
     }
     table_print(&table);
@@ -88,7 +88,7 @@ static void print_devices(const char *heading, Mcufarm__V1__Device *const *devic
 static void print_board(const Mcufarm__V1__Response *reply)
 {
     const Mcufarm__V1__Board *board = reply->describe_board;
-    printf("%s: %s (%s, %s)\n", board->key, board->title, board->chip, board->core);
+    printf("%s: %s (%s, %s)\n", board->name, board->title, board->chip, board->core);
     print_memories(board);
     print_wired_pins(board);
     print_devices("Devices", board->devices, board->n_devices);

@@ -39,7 +39,7 @@ static void on_ready(void *owner)
     struct session *session = owner;
     const struct recipe *recipe = session->recipe;
     Mcufarm__Worker__Create create = MCUFARM__WORKER__CREATE__INIT;
-    create.board = session->board->key;
+    create.board = session->board->name;
     create.from_snapshot = recipe->snapshot != NULL;
     create.engine = (char *)recipe->engine;
     create.seed = recipe->seed;
@@ -223,7 +223,7 @@ void session_describe(struct session *session, struct session_view *view)
     mcufarm__v1__session__init(message);
     message->id = session->record.id;
     message->state = session->queue.run != NULL ? "running" : "ready";
-    message->board = session->board->key;
+    message->board = session->board->name;
     message->images = view->image_ids;
     message->n_images = image_set_ids(&session->images, view->image_ids);
     message->engine = (char *)status_engine(&session->status);

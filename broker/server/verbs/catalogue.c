@@ -9,46 +9,46 @@
 #include "broker/server/verbs/verbs.h"
 #include "proto/wire/nearest.h"
 
-static bool is_near(const char *key, const Mcufarm__V1__Board *board)
+static bool is_near(const char *name, const Mcufarm__V1__Board *board)
 {
-    struct nearest nearest = {.word = key};
-    nearest_consider(&nearest, board->key);
-    return nearest.name != NULL || strncasecmp(board->chip, key, strlen(key)) == 0;
+    struct nearest nearest = {.word = name};
+    nearest_consider(&nearest, board->name);
+    return nearest.name != NULL || strncasecmp(board->chip, name, strlen(name)) == 0;
 }
 
-/* Lists the boards that are near `key`, or all of them if it is NULL. */
-static void list_keys(const Mcufarm__Worker__Catalogue *catalogue, const char *key, char *text,
-                      size_t size)
+/* Lists the boards that are near `name`, or all of them if it is NULL. */
+static void list_names(const Mcufarm__Worker__Catalogue *catalogue, const char *name, char *text,
+                       size_t size)
 {
     text[0] = '\0';
     for (size_t i = 0; i < catalogue->n_boards; i++) {
         size_t used = strlen(text);
-        if (key == NULL || is_near(key, catalogue->boards[i])) {
-            const char *separator = key == NULL ? ", " : " or ";
+        if (name == NULL || is_near(name, catalogue->boards[i])) {
+            const char *separator = name == NULL ? ", " : " or ";
             snprintf(text + used, size - used, "%s%s", used > 0 ? separator : "",
-                     catalogue->boards[i]->key);
+                     catalogue->boards[i]->name);
         }
     }
 }
 
-const Mcufarm__V1__Board *catalogue_find(const struct broker *broker, const char *key,
+const Mcufarm__V1__Board *catalogue_find(const struct broker *broker, const char *name,
                                          struct failure *failure)
 {
     const Mcufarm__Worker__Catalogue *catalogue = broker->catalogue;
     for (size_t i = 0; i < catalogue->n_boards; i++) {
-        if (strcmp(catalogue->boards[i]->key, key) == 0) {
+        if (strcmp(catalogue->boards[i]->name, name) == 0) {
             return catalogue->boards[i];
         }
     }
-    char keys[sizeof(failure->message)];
-    list_keys(catalogue, key, keys, sizeof(keys));
-    if (keys[0] != '\0') {
-        fail_as(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; did you mean %s?", key,
-                keys);
+    char names[sizeof(failure->message)];
+    list_names(catalogue, name, names, sizeof(names));
+    if (names[0] != '\0') {
+        fail_as(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; did you mean %s?", name,
+                names);
     } else {
-        list_keys(catalogue, NULL, keys, sizeof(keys));
-        fail_as(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; the boards are %s", key,
-                keys);
+        list_names(catalogue, NULL, names, sizeof(names));
+        fail_as(failure, WIRE_ERROR_NOT_FOUND, "unknown board '%.64s'; the boards are %s", name,
+                names);
     }
     return NULL;
 }
@@ -77,7 +77,7 @@ static void list_boards(struct call *call)
         const Mcufarm__V1__Board *board = catalogue->boards[i];
         Mcufarm__V1__BoardSummary *summary = reply.boards[i];
         mcufarm__v1__board_summary__init(summary);
-        summary->key = board->key;
+        summary->name = board->name;
         summary->title = board->title;
         summary->chip = board->chip;
         summary->core = board->core;

@@ -18,7 +18,7 @@ static void describe_snapshot(struct snapshot *snapshot, struct snapshot_view *v
     mcufarm__v1__snapshot__init(message);
     message->id = snapshot->record.id;
     message->session = snapshot->session_id;
-    message->board = snapshot->board->key;
+    message->board = snapshot->board->name;
     message->images = view->image_ids;
     message->n_images = image_set_ids(&snapshot->images, view->image_ids);
     message->time_ns = snapshot->status.time_ns;
@@ -126,7 +126,7 @@ static void restore(struct call *call)
         call_refuse(call, WIRE_ERROR_INVALID_ARGUMENT,
                     "the snapshot is of the board %s, and the session of %s; create a session "
                     "from the snapshot instead",
-                    snapshot->board->key, session->board->key);
+                    snapshot->board->name, session->board->name);
         return;
     }
     call->state = snapshot_hold(snapshot);

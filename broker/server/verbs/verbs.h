@@ -25,8 +25,8 @@ extern const struct verb verb_snapshot, verb_list_snapshots, verb_delete_snapsho
 /* Returns NULL for a number that is no verb's. */
 const struct verb *verb_find(Mcufarm__V1__Request__VerbCase number);
 
-/* For an unknown key, the failure lists the near matches. */
-const Mcufarm__V1__Board *catalogue_find(const struct broker *broker, const char *key,
+/* For an unknown name, the failure lists the near matches. */
+const Mcufarm__V1__Board *catalogue_find(const struct broker *broker, const char *name,
                                          struct failure *failure);
 
 /* Replies with the call's session, after a command that asked for the state's hash. */

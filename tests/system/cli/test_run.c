@@ -19,10 +19,10 @@ static void test_boards(void **state)
     json_t *boards = json_object_get(json_of(MCUFARM(0, "boards", "--json")), "boards");
     assert_true(json_array_size(boards) >= 3);
     for (size_t i = 0; i < json_array_size(boards); i++) {
-        const char *key = text_at(json_array_get(boards, i), "key");
-        assert_int_equal(strncmp(list, key, strlen(key)), 0);
+        const char *name = text_at(json_array_get(boards, i), "name");
+        assert_int_equal(strncmp(list, name, strlen(name)), 0);
         list = strchr(list, '\n') + 1;
-        assert_string_equal(text_at(json_of(MCUFARM(0, "boards", key, "--json")), "key"), key);
+        assert_string_equal(text_at(json_of(MCUFARM(0, "boards", name, "--json")), "name"), name);
     }
     assert_string_equal(list, "");
 

@@ -50,7 +50,8 @@ static void every_verb_of_the_schema_is_served(void **state)
 static void boards_are_listed_and_described(void **state)
 {
     struct peer *peer = ((struct farm *)*state)->peer;
-    json_t *summary = find_in(json_at(ask(peer, "list_boards", "{}"), "boards"), "key", "microbit");
+    json_t *summary =
+        find_in(json_at(ask(peer, "list_boards", "{}"), "boards"), "name", "microbit");
     assert_text_at(summary, "chip", "nRF51822");
     assert_text_at(summary, "core", "Cortex-M0");
     assert_int_equal(number_at(summary, "flash_bytes"), 256 * 1024);
