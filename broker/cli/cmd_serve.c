@@ -9,6 +9,13 @@
 #include <string.h>
 #include <unistd.h>
 
+static char *const broker_flags[OPTIONS_END] = {
+    [OPTION_LISTEN] = "--listen",
+    [OPTION_DATA] = "--data",
+    [OPTION_CORES] = "--cores",
+    [OPTION_WORKER_TIMEOUT_MS] = "--worker-timeout-ms",
+};
+
 static bool serve(struct cli *cli)
 {
     if (!cli_has(cli, OPTION_LISTEN) || !cli_has(cli, OPTION_DATA)) {
@@ -24,7 +31,7 @@ static bool serve(struct cli *cli)
     arguments[count++] =
         program_beside_self(PROGRAM_BROKER, path, sizeof(path)) ? path : PROGRAM_BROKER;
     for (unsigned i = 0; i < cli->use_count; i++) {
-        arguments[count++] = cli->uses[i].option == OPTION_LISTEN ? "--listen" : "--data";
+        arguments[count++] = broker_flags[cli->uses[i].option];
         arguments[count++] = cli->uses[i].value;
     }
     execvp(arguments[0], arguments);
@@ -42,6 +49,6 @@ const struct command command_serve = {
                "workers cannot be confined.\n",
     .example = "  mcufarm serve --listen unix:farm.sock --data farm &\n"
                "  export MCUFARM_URL=unix:$PWD/farm.sock\n",
-    .options = OPTION(LISTEN) | OPTION(DATA),
+    .options = OPTION(LISTEN) | OPTION(DATA) | OPTION(CORES) | OPTION(WORKER_TIMEOUT_MS),
     .run = serve,
 };

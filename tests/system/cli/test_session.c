@@ -283,6 +283,16 @@ static void test_another_ctrl_c_gives_up_on_a_hung_server(void **state)
     expect_end(HERE, &server, SIGKILL, 128 + SIGKILL);
 }
 
+static void test_serve_passes_the_brokers_options_on(void **state)
+{
+    (void)state;
+    assert_contains(MCUFARM(2, "serve", "--listen", OWN_URL, "--data=own", "--cores=0").err,
+                    "--cores takes a whole number of at least 1");
+    assert_contains(
+        MCUFARM(2, "serve", "--listen", OWN_URL, "--data=own", "--worker-timeout-ms=1s").err,
+        "--worker-timeout-ms takes a whole number");
+}
+
 static void test_serve_refuses_a_socket_in_use(void **state)
 {
     (void)state;
@@ -307,6 +317,7 @@ int main(void)
         cmocka_unit_test(test_losing_the_server_is_status_3),
         cmocka_unit_test(test_losing_the_worker_is_status_3),
         cmocka_unit_test(test_another_ctrl_c_gives_up_on_a_hung_server),
+        cmocka_unit_test(test_serve_passes_the_brokers_options_on),
         cmocka_unit_test(test_serve_refuses_a_socket_in_use),
     };
     return cmocka_run_group_tests(tests, setup_with_server, teardown);
