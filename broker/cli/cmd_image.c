@@ -33,8 +33,9 @@ static void print_images(const Mcufarm__V1__Response *reply)
     table_begin(&table, "IMAGE\tSIZE\tNAME");
     for (size_t i = 0; i < reply->list_images->n_images; i++) {
         const Mcufarm__V1__Image *image = reply->list_images->images[i];
-        fprintf(table.rows, "%s\t%s\t%s\n", image->id, size_text(image->size_bytes).text,
-                image->name);
+        fprintf(table.rows, "%s\t%s\t", image->id, size_text(image->size_bytes).text);
+        table_put_text(table.rows, image->name);
+        fputc('\n', table.rows);
     }
     table_print(&table);
 }

@@ -34,8 +34,10 @@ const struct command command_session_create = {
 static void print_labels(FILE *rows, const Mcufarm__V1__Session *session)
 {
     for (size_t i = 0; i < session->n_labels; i++) {
-        fprintf(rows, "%s%s=%s", i > 0 ? " " : "", session->labels[i]->key,
-                session->labels[i]->value);
+        fputs(i > 0 ? " " : "", rows);
+        table_put_text(rows, session->labels[i]->key);
+        fputc('=', rows);
+        table_put_text(rows, session->labels[i]->value);
     }
 }
 
@@ -72,7 +74,9 @@ const struct command command_session_list = {
 static void print_if_set(FILE *rows, const char *name, const char *text)
 {
     if (text != NULL) {
-        fprintf(rows, "%s\t%s\n", name, text);
+        fprintf(rows, "%s\t", name);
+        table_put_text(rows, text);
+        fputc('\n', rows);
     }
 }
 

@@ -1,6 +1,7 @@
 /* Rows of text, printed in aligned columns. */
 #include "broker/cli/table.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,6 +20,17 @@ void table_begin(struct table *table, const char *heading)
     }
     if (heading != NULL && isatty(STDOUT_FILENO)) {
         fprintf(table->rows, "%s\n", heading);
+    }
+}
+
+void table_put_text(FILE *rows, const char *text)
+{
+    for (const unsigned char *byte = (const unsigned char *)text; *byte != '\0'; byte++) {
+        if (iscntrl(*byte)) {
+            fprintf(rows, "\\x%02x", *byte);
+        } else {
+            fputc(*byte, rows);
+        }
     }
 }
 

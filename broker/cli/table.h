@@ -14,4 +14,9 @@ struct table {
 
 /* Only a terminal gets the `heading` row, which may be NULL: a script gets one line an item. */
 void table_begin(struct table *table, const char *heading);
+
+/* Writes text that a client chose, with each control character as \xNN, so that it stays in its
+ * cell and cannot drive the terminal. */
+void table_put_text(FILE *rows, const char *text);
+
 void table_print(struct table *table);

@@ -293,6 +293,20 @@ static void test_serve_passes_the_brokers_options_on(void **state)
         "--worker-timeout-ms takes a whole number");
 }
 
+static void test_a_list_has_one_line_an_item(void **state)
+{
+    (void)state;
+    const char *id = line_of(MCUFARM(0, "session", "create", MOODS, "--label=a\tb=c\nd\033"));
+    assert_contains(line_of(MCUFARM(0, "session", "list")), "a\\x09b=c\\x0ad\\x1b");
+    assert_string_equal(shown(id, "labels.a\tb"), "c\nd\033");
+    close_session(id);
+
+    write_file("two\nlines", "x", 1);
+    const char *image = line_of(MCUFARM(0, "image", "put", "two\nlines"));
+    assert_contains(MCUFARM(0, "image", "list").out, "two\\x0alines\n");
+    MCUFARM(0, "image", "delete", image);
+}
+
 static void test_serve_refuses_a_socket_in_use(void **state)
 {
     (void)state;
@@ -318,6 +332,7 @@ int main(void)
         cmocka_unit_test(test_losing_the_worker_is_status_3),
         cmocka_unit_test(test_another_ctrl_c_gives_up_on_a_hung_server),
         cmocka_unit_test(test_serve_passes_the_brokers_options_on),
+        cmocka_unit_test(test_a_list_has_one_line_an_item),
         cmocka_unit_test(test_serve_refuses_a_socket_in_use),
     };
     return cmocka_run_group_tests(tests, setup_with_server, teardown);
