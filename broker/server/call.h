@@ -6,6 +6,7 @@
 
 struct call;
 struct connection;
+struct session;
 
 /* How a verb about a session's machine behaves while that session has a run in progress. It never
  * passes a waiting request of its own connection. */
@@ -25,6 +26,8 @@ struct verb {
     void (*handle)(struct call *call);
     enum verb_order order;
     void (*cancel)(struct call *call); /* NULL if it cannot be cancelled */
+    /* Answers at once for a session that is lost. If NULL, the call gets "session-lost". */
+    void (*handle_lost)(struct call *call, struct session *session);
     bool takes_large_request;
 };
 

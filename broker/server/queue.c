@@ -13,6 +13,10 @@ void queue_init(struct queue *queue)
 void queue_add(struct session *session, struct call *call)
 {
     struct queue *queue = &session->queue;
+    if (session->worker == NULL && call->verb->handle_lost != NULL) {
+        call->verb->handle_lost(call, session);
+        return;
+    }
     if (session->worker == NULL) {
         struct failure failure;
         session_explain_loss(session, &failure);

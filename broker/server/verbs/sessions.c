@@ -25,9 +25,17 @@ static void get_session(struct call *call)
     session_command(call, &command, NULL, reply_with_session);
 }
 
+static void get_lost_session(struct call *call, struct session *session)
+{
+    struct session_view view;
+    session_describe(session, &view);
+    call_reply(call, &view.message.base);
+}
+
 const struct verb verb_get_session = {
     .number = MCUFARM__V1__REQUEST__VERB_GET_SESSION,
     .handle = get_session,
+    .handle_lost = get_lost_session,
     .order = ORDER_BETWEEN_QUANTA,
 };
 

@@ -11,6 +11,7 @@ static void assert_lost(struct farm *farm, const char *session, const char *caus
     json_t *list = ask(farm->peer, "list_sessions", "{}");
     json_t *listed = json_array_get(json_at(list, "sessions"), count_at(list, "sessions") - 1);
     assert_text_at(listed, "id", session);
+    assert_true(json_equal(listed, ask(farm->peer, "get_session", "{'session': '%s'}", session)));
     assert_text_at(listed, "state", "lost");
     assert_contains(text_at(listed, "lost_reason"), cause);
     ask(farm->peer, "close_session", "{'session': '%s'}", session);
