@@ -29,6 +29,7 @@ bool fail_with_errno(struct failure *failure, const char *action)
 {
     switch (errno) {
     case EAGAIN:
+    case EFBIG:
     case EMFILE:
     case ENFILE:
     case ENOBUFS:

@@ -39,6 +39,7 @@ static bool handle_signals(struct broker *broker, struct event **signals)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size covers memfds too */
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         signals[i] = evsignal_new(broker->events, handled_signals[i], on_signal, broker);
         if (signals[i] == NULL || event_add(signals[i], NULL) != 0) {

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -169,6 +170,21 @@ static void running_out_of_descriptors_gives_refusals(void **state)
     ask(farm->peer, "snapshot", "{'session': '%s'}", session);
 }
 
+static void an_image_over_the_hosts_file_size_limit_is_refused(void **state)
+{
+    enum {
+        LIMIT_BYTES = 20000000
+    };
+    struct farm *farm = *state =
+        farm_start(&(struct farm_options){.launcher = ARGUMENTS("prlimit", "--fsize=20000000")});
+    void *zeros = calloc(LIMIT_BYTES + 1, 1);
+    assert_non_null(zeros);
+    uint64_t put = peer_send_image(farm->peer, zeros, LIMIT_BYTES + 1, "");
+    free(zeros);
+    assert_error(farm->peer, put, "limit", "File too large");
+    farm_boot(farm);
+}
+
 static void closed_sessions_leave_no_process_or_descriptor(void **state)
 {
     struct farm *farm = *state;
@@ -197,6 +213,7 @@ int main(void)
         FARM_TEST(sigkill_leaves_no_worker_and_the_stale_socket_is_replaced),
         OWN_FARM_TEST(a_private_broker_ends_with_its_socket),
         OWN_FARM_TEST(running_out_of_descriptors_gives_refusals),
+        OWN_FARM_TEST(an_image_over_the_hosts_file_size_limit_is_refused),
         FARM_TEST(closed_sessions_leave_no_process_or_descriptor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
