@@ -92,6 +92,10 @@ void verdict_print(const Mcufarm__V1__RunResult *result, const char *until)
     if (result->findings_dropped > 0) {
         fprintf(stderr, "%" PRIu64 " more findings were not kept\n", result->findings_dropped);
     }
+    if (result->queued_input_bytes > 0 && !stopped_by(result, "matched")) {
+        fprintf(stderr, "notice: the firmware has not taken %s of its input\n",
+                size_text(result->queued_input_bytes).text);
+    }
     if (missed_text(result, until)) {
         fprintf(stderr, "error: the console never showed '%s'\n", until);
     }

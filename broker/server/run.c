@@ -139,6 +139,11 @@ static void reply_with_result(struct run *run, const Mcufarm__Worker__Progress *
     result.time_ns = status->time_ns;
     result.instructions = status->instructions;
     result.state_hash = status->state_hash;
+    if (status->queued_input_bytes > 0) {
+        result.has_queued_input_bytes_case =
+            MCUFARM__V1__RUN_RESULT__HAS_QUEUED_INPUT_BYTES_QUEUED_INPUT_BYTES;
+        result.queued_input_bytes = status->queued_input_bytes;
+    }
     call_reply(run->call, &result.base);
     free(result.console);
 }

@@ -307,6 +307,17 @@ static void test_a_list_has_one_line_an_item(void **state)
     MCUFARM(0, "image", "delete", image);
 }
 
+static void test_unsent_input_is_pointed_out(void **state)
+{
+    (void)state;
+    assert_contains(MCUFARM_FED("abc", 0, "run", MOODS, "--input=-", "--after=never").err,
+                    "has not taken 3 ");
+    json_t *result =
+        json_of(MCUFARM_FED("abc", 0, "run", MOODS, "--input=-", "--after=never", "--json"));
+    assert_string_equal(text_at(result, "queued_input_bytes"), "3");
+    assert_null(strstr(MCUFARM_FED("a", 0, "run", MOODS, "--input=-").err, "notice"));
+}
+
 static void test_serve_refuses_a_socket_in_use(void **state)
 {
     (void)state;
@@ -333,6 +344,7 @@ int main(void)
         cmocka_unit_test(test_another_ctrl_c_gives_up_on_a_hung_server),
         cmocka_unit_test(test_serve_passes_the_brokers_options_on),
         cmocka_unit_test(test_a_list_has_one_line_an_item),
+        cmocka_unit_test(test_unsent_input_is_pointed_out),
         cmocka_unit_test(test_serve_refuses_a_socket_in_use),
     };
     return cmocka_run_group_tests(tests, setup_with_server, teardown);
