@@ -108,6 +108,21 @@ static void schedule_probe(struct machine *m)
     run->probe_tick = tick + run->probe_interval;
 }
 
+/* That look may land in an interrupt handler, so the search starts afresh from there. */
+static void keep_last_probe(struct machine *m)
+{
+    struct run *run = &m->run;
+    if (run->looping || run->probe_interval <= MIN_PROBE_CYCLES) {
+        return;
+    }
+    uint64_t deadline_tick = tick_at(m, run->deadline_ps);
+    uint64_t last_tick = deadline_tick - min_u64(deadline_tick, LAST_PROBE_CYCLES);
+    if (m->state->cpu_tick < last_tick && last_tick < run->probe_tick) {
+        run->probe_tick = last_tick;
+        run->probe_interval = MIN_PROBE_CYCLES;
+    }
+}
+
 /* Passes over whole turns of a proven loop. Every instruction passed over starts before the limit.
  */
 static void skip_turns(struct machine *m, uint64_t limit_tick)
@@ -141,9 +156,7 @@ static uint64_t advance_cpu(struct machine *m, uint64_t work)
         skip_turns(m, limit_tick);
     }
     uint64_t start_tick = m->state->cpu_tick;
-    if (run->deadline_ps <= m->next_alarm_ps && start_tick + LAST_PROBE_CYCLES < limit_tick) {
-        run->probe_tick = min_u64(run->probe_tick, limit_tick - LAST_PROBE_CYCLES);
-    }
+    keep_last_probe(m);
     run->pause_tick = start_tick + min_u64(work, NEVER - start_tick);
 
     m->attention = false;

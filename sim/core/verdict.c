@@ -8,7 +8,7 @@
 static bool judge_fault(struct machine *m, enum cpu_activity activity, bool at_rest)
 {
     bool spinning = m->run.proved && m->watch.device == NULL;
-    if (!at_rest && !spinning && activity != CPU_LOCKED_UP) {
+    if (!at_rest && !spinning && activity == CPU_RUNNING) {
         return false;
     }
     char message[sizeof(m->run.stop.message)];

@@ -3,12 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "sim/core/bus.h"
 #include "sim/cpu/arm/cpu.h"
 #include "sim/cpu/arm/scb.h"
 
 enum {
-    BRANCH_TO_SELF = 0xe7fe,
+    MAX_EMPTY_LOOP_INSTRUCTIONS = 8,
     DESCRIPTION_BYTES = 160,
 };
 
@@ -204,12 +203,45 @@ void arm_lock_up(struct cortex_m *cpu)
     }
 }
 
-static bool is_branch_to_self(struct machine *m, uint32_t pc)
+static bool does_nothing(const struct ir_op *op)
 {
-    uint16_t instruction = 0;
-    struct sim_error error;
-    return bus_debug_read(m, pc, &instruction, sizeof(instruction), &error) &&
-           instruction == BRANCH_TO_SELF;
+    bool sleeps = op->code == IR_HELPER && (op->aux == HELPER_WFI || op->aux == HELPER_WFE);
+    bool is_padding = op->code == IR_MOVE && op->d == op->a;
+    return sleeps || is_padding;
+}
+
+/* Moves `pc` on by an instruction, if that does no more than wait or always jump. */
+static bool pass_empty_instruction(struct executor *x, uint32_t *pc)
+{
+    const struct ir_block *block = executor_block(x, *pc, IR_MODE_VALID);
+    if (block == NULL || block->instructions[0].condition != IR_ALWAYS) {
+        return false;
+    }
+    *pc += block->instructions[0].size;
+    for (unsigned i = 0; i < block->instructions[0].op_count; i++) {
+        const struct ir_op *op = &block->ops[i];
+        if (op->code == IR_JUMP) {
+            *pc = op->constant;
+        } else if (!does_nothing(op)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What a default handler ends in, however it was compiled. */
+static bool is_in_empty_loop(struct cortex_m *cpu)
+{
+    uint32_t pc = cpu->core->pc;
+    for (unsigned i = 0; i < MAX_EMPTY_LOOP_INSTRUCTIONS; i++) {
+        if (!pass_empty_instruction(&cpu->executor, &pc)) {
+            return false;
+        }
+        if (pc == cpu->core->pc) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void explain_unhandled(struct cortex_m *cpu, char *message, size_t size)
@@ -242,7 +274,7 @@ bool arm_explain_fault(struct machine *m, char *message, size_t size, uint32_t *
         *address = has_fault(core) ? core->fault_pc : core->pc;
         return true;
     }
-    if (core->ipsr != 0 && is_branch_to_self(m, core->pc)) {
+    if (core->ipsr != 0 && is_in_empty_loop(cpu)) {
         explain_unhandled(cpu, message, size);
         return true;
     }

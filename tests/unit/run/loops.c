@@ -3,6 +3,7 @@
 
 #define SYST_CSR REG32(0xe000e010)
 #define SYST_RVR REG32(0xe000e014)
+#define SHCSR REG32(0xe000ed24)
 #define RCC_CR REG32(0x40023800)
 #define RCC_AHB1ENR REG32(0x40023830)
 #define RCC_APB1ENR REG32(0x40023840)
@@ -20,7 +21,9 @@ enum {
     CR_PLLRDY = 1 << 25,
     SR_TXE = 1 << 7,
     CR1_UE_TE = 1 << 13 | 1 << 3,
+    SHCSR_USGFAULTENA = 1 << 18,
     TICK_CYCLES = 16000,
+    FAST_TICK_CYCLES = 500,
 };
 
 static volatile uint32_t ticks;
@@ -31,10 +34,39 @@ void SysTick_Handler(void)
     ticks++;
 }
 
+void UsageFault_Handler(void)
+{
+    for (;;) {
+        wait_for_interrupt();
+    }
+}
+
+/* An empty loop as GCC 13 and later compile it at -O0. */
+__attribute__((naked)) IRQ_HANDLER(1)
+{
+    __asm__("1: nop\n b 1b");
+}
+
+__attribute__((naked)) IRQ_HANDLER(2)
+{
+    __asm__("1: dsb\n wfi\n b.w 1b");
+}
+
+static void take_interrupt(unsigned irq)
+{
+    nvic_enable(irq);
+    nvic_set_pending(irq);
+}
+
+static void tick_every(uint32_t cycles)
+{
+    SYST_RVR = cycles - 1;
+    SYST_CSR = CSR_RUN_WITH_INTERRUPT;
+}
+
 static void start_ticking(void)
 {
-    SYST_RVR = TICK_CYCLES - 1;
-    SYST_CSR = CSR_RUN_WITH_INTERRUPT;
+    tick_every(TICK_CYCLES);
 }
 
 /* These two leave different values in the same stack slots, so each turn of the wait changes
@@ -101,6 +133,23 @@ int main(void)
     case 'u':
         send_without_waiting_for_the_end("bye");
         return 0;
+    case 'w':
+        start_ticking();
+        SHCSR = SHCSR_USGFAULTENA;
+        __builtin_trap();
+    case 'l':
+        tick_every(FAST_TICK_CYCLES);
+        while (ticks < 600) { /* 18.75 ms */
+            counter++;
+        }
+        __builtin_trap();
+    case '1':
+        take_interrupt(1);
+        return 1;
+    case '2':
+        start_ticking();
+        take_interrupt(2);
+        return 1;
     default:
         for (;;) {
         }

@@ -92,7 +92,11 @@ static void a_loop_that_counts_is_not_at_rest(void **state)
 static void a_ticking_timer_does_not_hide_a_fault(void **state)
 {
     (void)state;
+    const struct run_options options = {.has_duration = true, .duration_ps = 20 * PS_PER_MS};
     check_verdict("f", NULL, STOP_FAULT, "UNDEFINSTR");
+    /* In a handler that sleeps; and late in a busy run. */
+    check_verdict("w", &options, STOP_FAULT, "UsageFault");
+    check_verdict("l", &options, STOP_FAULT, "UNDEFINSTR");
 }
 
 static void bytes_in_a_uart_still_leave_after_an_exit(void **state)
@@ -124,6 +128,13 @@ static void refuses_a_run_past_the_end_of_time(void **state)
     harness_destroy(h);
 }
 
+static void any_empty_loop_is_no_real_handler(void **state)
+{
+    (void)state;
+    check_verdict("1", NULL, STOP_FAULT, "IRQ1");
+    check_verdict("2", NULL, STOP_FAULT, "IRQ2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +145,7 @@ int main(void)
         cmocka_unit_test(a_ticking_timer_does_not_hide_a_fault),
         cmocka_unit_test(bytes_in_a_uart_still_leave_after_an_exit),
         cmocka_unit_test(refuses_a_run_past_the_end_of_time),
+        cmocka_unit_test(any_empty_loop_is_no_real_handler),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
