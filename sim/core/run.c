@@ -217,10 +217,9 @@ static uint64_t take_turn(struct machine *m, uint64_t work)
         run->stepped = true;
         run->deadline_ps = min_u64(run->deadline_ps, end_of_instruction(m));
     }
-    uint64_t end_ps = run->deadline_ps;
-    if (activity == CPU_EXITED) {
-        end_ps = min_u64(end_ps, end_of_exit(m));
-    }
+    /* No run follows an exit, so one that the deadline cut short would lose its last bytes. */
+    uint64_t end_ps =
+        activity == CPU_EXITED ? end_of_exit(m) : max_u64(run->deadline_ps, state->now_ps);
     if (machine_ring_alarms(m, min_u64(cpu_ps, end_ps))) {
         run->looping = false;
         return TURN_WORK;

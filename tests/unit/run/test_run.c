@@ -135,6 +135,20 @@ static void any_empty_loop_is_no_real_handler(void **state)
     check_verdict("2", NULL, STOP_FAULT, "IRQ2");
 }
 
+static void an_exit_is_the_same_in_slices(void **state)
+{
+    (void)state;
+    struct harness *whole = start(images[1], ENGINE_DEFAULT, "u");
+    struct harness *sliced = start(images[1], ENGINE_DEFAULT, "u");
+    harness_run(whole, NULL);
+    while (harness_run_for(sliced, 7 * PS_PER_US)->reason == STOP_TIME_LIMIT) {
+    }
+    assert_exited(sliced, 0);
+    assert_same_state(sliced, whole);
+    harness_destroy(whole);
+    harness_destroy(sliced);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -146,6 +160,7 @@ int main(void)
         cmocka_unit_test(bytes_in_a_uart_still_leave_after_an_exit),
         cmocka_unit_test(refuses_a_run_past_the_end_of_time),
         cmocka_unit_test(any_empty_loop_is_no_real_handler),
+        cmocka_unit_test(an_exit_is_the_same_in_slices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
