@@ -25,7 +25,7 @@ struct guest {
     bool (*load)(struct executor *x, uint32_t address, unsigned access, uint32_t *value);
     bool (*store)(struct executor *x, uint32_t address, unsigned access, uint32_t value);
     /* Sets the pc for IR_JUMP_INDIRECT, and `recheck` if it does any more than that. */
-    void (*jump)(struct executor *x, uint32_t target);
+    void (*jump)(struct executor *x, uint32_t target, unsigned kind);
     bool (*const *helpers)(struct executor *x, const struct ir_op *op);
     /* The registers most worth keeping in host registers, best first; 0 ends the list. */
     const uint8_t *busiest_registers;

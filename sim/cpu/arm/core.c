@@ -140,10 +140,10 @@ static bool prepare(struct executor *x)
     return true;
 }
 
-static void jump(struct executor *x, uint32_t target)
+static void jump(struct executor *x, uint32_t target, unsigned kind)
 {
     struct cortex_m *cpu = cortex_m_of(x);
-    if (target >= EXC_RETURN_PREFIX && cpu->core->ipsr != 0) {
+    if (kind == JUMP_MAY_RETURN && target >= EXC_RETURN_PREFIX && cpu->core->ipsr != 0) {
         arm_return_from_exception(cpu, target);
         return;
     }

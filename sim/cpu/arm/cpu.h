@@ -116,6 +116,12 @@ enum {
     MODE_FPU_READY = IR_MODE_GUEST << 4, /* an FP instruction needs no fault or bookkeeping */
 };
 
+/* Only BX and loads to the pc return from an exception. To the rest, EXC_RETURN is an address. */
+enum jump_kind {
+    JUMP_PLAIN,
+    JUMP_MAY_RETURN,
+};
+
 /* The causes of faults. Up to 31 they are numbered as their bits in CFSR. */
 enum fault {
     FAULT_IACCVIOL = 0,

@@ -407,7 +407,7 @@ static inline enum outcome run_op(struct executor *x, uint32_t *registers,
         return jump_if(x, instruction, op, a != 0);
     case IR_JUMP_INDIRECT:
         registers[IR_SEQUENCE] = instruction->next_sequence;
-        x->guest->jump(x, a);
+        x->guest->jump(x, a, op->list);
         return JUMPED;
     case IR_HELPER:
         return unless_failed(x->guest->helpers[op->aux](x, op));

@@ -112,7 +112,7 @@ enum ir_code {
     IR_JUMP,         /* to `constant` */
     IR_JUMP_IF_ZERO, /* to `constant` if a is 0, which takes `aux` more cycles */
     IR_JUMP_IF_NOT_ZERO,
-    IR_JUMP_INDIRECT, /* to a, as the guest's `jump` understands it */
+    IR_JUMP_INDIRECT, /* to a, as the guest's `jump` understands it and `list`, its kind */
 
     IR_HELPER, /* calls the guest's helper number `aux` */
     IR_HELPER_IF_ZERO,

@@ -111,13 +111,15 @@ static struct x64_operand jump_entry_field(size_t offset)
     return x64_indexed(RBP, RDX, 3, JUMP_TABLE_OFFSET + (int32_t)offset);
 }
 
-static void miss_unless_equal(struct compiler *c, size_t field, struct x64_operand value)
+static void miss_unless_equal(struct compiler *c, const struct ir_op *jump, size_t field,
+                              struct x64_operand value)
 {
     const struct ir_instruction *instruction = c->instruction;
     x64_alu(c->as, ALU_CMP, jump_entry_field(field), value);
     struct exit *exit =
         exit_if(c, CC_NE, EXIT_INDIRECT, instruction->pc, instruction->next_sequence);
     exit->jump_cycles = instruction->cycles;
+    exit->jump_kind = (uint8_t)jump->list;
 }
 
 static void compile_indirect_jump(struct compiler *c, const struct ir_op *op)
@@ -128,8 +130,8 @@ static void compile_indirect_jump(struct compiler *c, const struct ir_op *op)
     x64_move(c->as, x64_register(RAX), locate(c, op->a, 0));
     x64_move(c->as, x64_register(RDX), x64_register(RAX));
     x64_alu(c->as, ALU_AND, x64_register(RDX), x64_immediate(2 * (JUMP_TABLE_ENTRIES - 1)));
-    miss_unless_equal(c, offsetof(struct jump_entry, target), x64_register(RAX));
-    miss_unless_equal(c, offsetof(struct jump_entry, mode),
+    miss_unless_equal(c, op, offsetof(struct jump_entry, target), x64_register(RAX));
+    miss_unless_equal(c, op, offsetof(struct jump_entry, mode),
                       x64_immediate(c->mode | c->instruction->next_sequence));
     x64_jump_indirect(c->as, jump_entry_field(offsetof(struct jump_entry, code)));
 }

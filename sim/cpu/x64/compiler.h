@@ -56,6 +56,7 @@ struct exit {
     uint8_t kind;
     uint8_t sequence;
     uint8_t jump_cycles; /* for EXIT_INDIRECT, whose pc is that of the jump */
+    uint8_t jump_kind;
     uint32_t pc;
     int32_t pending; /* still to be added to the counter */
     uint32_t site;   /* of the jump that leads to the exit */

@@ -269,14 +269,14 @@ static struct trace *link_exit(struct jit *jit, struct exit exit)
     return trace;
 }
 
-static struct trace *finish_indirect_jump(struct jit *jit, uint32_t target, unsigned cycles)
+static struct trace *finish_indirect_jump(struct jit *jit, uint32_t target, struct exit exit)
 {
     struct executor *x = jit->executor;
     struct machine_state *state = x->machine->state;
     /* As in the interpreter, the jump happens at the time at which its instruction starts. */
-    state->cpu_tick -= cycles;
-    x->guest->jump(x, target);
-    state->cpu_tick += cycles;
+    state->cpu_tick -= exit.jump_cycles;
+    x->guest->jump(x, target, exit.jump_kind);
+    state->cpu_tick += exit.jump_cycles;
 
     struct trace *trace = x->recheck ? NULL : successor(jit, &all_stored);
     if (trace != NULL) {
@@ -304,7 +304,7 @@ bool jit_run(struct jit *jit, struct ir_block *block)
         if (exit->kind == EXIT_LINK) {
             trace = link_exit(jit, *exit);
         } else if (exit->kind == EXIT_INDIRECT) {
-            trace = finish_indirect_jump(jit, departure.jump_target, exit->jump_cycles);
+            trace = finish_indirect_jump(jit, departure.jump_target, *exit);
         } else {
             return exit->kind == EXIT_BUDGET;
         }

@@ -52,6 +52,16 @@ __attribute__((naked)) IRQ_HANDLER(2)
     __asm__("1: dsb\n wfi\n b.w 1b");
 }
 
+__attribute__((naked)) IRQ_HANDLER(3)
+{
+    __asm__("mov pc, lr");
+}
+
+__attribute__((naked)) IRQ_HANDLER(4)
+{
+    __asm__("blx lr");
+}
+
 static void take_interrupt(unsigned irq)
 {
     nvic_enable(irq);
@@ -149,6 +159,12 @@ int main(void)
     case '2':
         start_ticking();
         take_interrupt(2);
+        return 1;
+    case '3':
+        take_interrupt(3);
+        return 1;
+    case '4':
+        take_interrupt(4);
         return 1;
     default:
         for (;;) {

@@ -1,4 +1,5 @@
 /* The run loop: skipping loops that change nothing, and saying why a run ended. */
+#include "sim/cpu/executor.h"
 #include "tests/support/harness.h"
 
 static const char *const images[] = {FIRMWARE("run_loops_O0"), FIRMWARE("run_loops_O2")};
@@ -57,6 +58,7 @@ static void check_verdict(const char *choice, const struct run_options *options,
         struct harness *machines[HARNESS_ENGINE_COUNT];
         for (size_t e = 0; e < HARNESS_ENGINE_COUNT; e++) {
             machines[e] = start(images[i], harness_engines[e], choice);
+            executor_set_hot_threshold(machines[e]->m, 0);
             const struct stop *stop = harness_run(machines[e], options);
             assert_stop(machines[e], reason);
             assert_contains(stop->message, message);
@@ -149,6 +151,13 @@ static void an_exit_is_the_same_in_slices(void **state)
     harness_destroy(sliced);
 }
 
+static void neither_mov_nor_blx_returns_from_a_handler(void **state)
+{
+    (void)state;
+    check_verdict("3", NULL, STOP_FAULT, "not permitted at 0xfffffff8");
+    check_verdict("4", NULL, STOP_FAULT, "not permitted at 0xfffffff8");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +170,7 @@ int main(void)
         cmocka_unit_test(refuses_a_run_past_the_end_of_time),
         cmocka_unit_test(any_empty_loop_is_no_real_handler),
         cmocka_unit_test(an_exit_is_the_same_in_slices),
+        cmocka_unit_test(neither_mov_nor_blx_returns_from_a_handler),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,9 +7,9 @@ enum {
     EARLY_REFILL_CYCLES = 1,
 };
 
-void lift_jump_to(struct lifter *l, ir_value target)
+void lift_jump_to(struct lifter *l, ir_value target, enum jump_kind kind)
 {
-    emit(l, IR_JUMP_INDIRECT, IR_NONE, ir_in_register(l->ir, target, T0), IR_NONE);
+    emit(l, IR_JUMP_INDIRECT, IR_NONE, ir_in_register(l->ir, target, T0), IR_NONE)->list = kind;
     l->instruction->cycles += REFILL_CYCLES;
     l->ends_block = true;
 }
@@ -48,7 +48,7 @@ void lift_branch_exchange_16(struct lifter *l)
         }
         set_return_address(l);
     }
-    lift_jump_to(l, target);
+    lift_jump_to(l, target, bit(l, 7) ? JUMP_PLAIN : JUMP_MAY_RETURN);
 }
 
 /* CBZ, CBNZ */

@@ -253,7 +253,7 @@ static unsigned split_register(const struct lifter *l)
 static void jump_without_exchange(struct lifter *l, ir_value target)
 {
     emit_constant(l, IR_OR, T0, target, 1);
-    lift_jump_to(l, T0);
+    lift_jump_to(l, T0, JUMP_PLAIN);
 }
 
 void lift_add_high_16(struct lifter *l)

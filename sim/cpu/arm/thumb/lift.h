@@ -147,7 +147,7 @@ lift_function lift_load_literal_16, lift_memory_register_16, lift_memory_immedia
 
 /* branch.c */
 /* Jumps to an address that has the Thumb bit, or is an exception return. */
-void lift_jump_to(struct lifter *l, ir_value target);
+void lift_jump_to(struct lifter *l, ir_value target, enum jump_kind kind);
 lift_function lift_branch_conditional_16, lift_branch_16, lift_branch_exchange_16,
     lift_compare_branch_16, lift_if_then_16, lift_branch_conditional, lift_branch;
 

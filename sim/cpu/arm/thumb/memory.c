@@ -57,7 +57,7 @@ static void transfer(struct lifter *l, bool load, unsigned rt, unsigned access,
     }
     write_back(l, at);
     if (load && rt == REGISTER_PC) {
-        lift_jump_to(l, value);
+        lift_jump_to(l, value, JUMP_MAY_RETURN);
     }
 }
 
@@ -184,7 +184,7 @@ static void transfer_list(struct lifter *l, bool load, unsigned rn, unsigned lis
         emit_constant(l, IR_ADD, R0 + rn, R0 + rn, down ? -bytes : bytes);
     }
     if (has_pc) {
-        lift_jump_to(l, T0);
+        lift_jump_to(l, T0, JUMP_MAY_RETURN);
     }
 }
 
@@ -257,5 +257,5 @@ void lift_table_branch(struct lifter *l)
     struct addressing at = at_index(l, any_register(l, 16), any_register(l, 0), shift);
     emit_access(l, true, T0, at.base, 0, 1U << shift);
     emit(l, IR_ADD_SHIFTED, T0, ir_constant((l->pc + 4) | 1), T0)->aux = 1;
-    lift_jump_to(l, T0);
+    lift_jump_to(l, T0, JUMP_PLAIN);
 }
