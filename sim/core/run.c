@@ -80,6 +80,12 @@ bool run_begin(struct machine *m, const struct run_options *options, struct sim_
     return true;
 }
 
+void run_charge(struct machine *m, uint64_t work)
+{
+    m->run.charged_work += work;
+    m->run.pause_tick -= min_u64(work, m->run.pause_tick);
+}
+
 /* When the next instruction would start: NEVER while the core has no clock. */
 static uint64_t cpu_time(const struct machine *m)
 {
@@ -158,6 +164,7 @@ static uint64_t advance_cpu(struct machine *m, uint64_t work)
     uint64_t start_tick = m->state->cpu_tick;
     keep_last_probe(m);
     run->pause_tick = start_tick + min_u64(work, NEVER - start_tick);
+    run->charged_work = 0;
 
     m->attention = false;
     m->executing = true;
@@ -176,7 +183,7 @@ static uint64_t advance_cpu(struct machine *m, uint64_t work)
         m->state->now_ps = machine_now(m); /* the core stopped its own clock just then */
     }
     m->executing = false;
-    return m->state->cpu_tick - start_tick;
+    return m->state->cpu_tick - start_tick + run->charged_work;
 }
 
 static bool uart_is_busy(const struct machine *m)

@@ -43,9 +43,10 @@ struct run {
     uint64_t limit_instructions;
     bool has_duration;
     bool stop_on_fault;
-    bool stepped;        /* the instruction limit was reached, and is now the deadline */
-    uint64_t pause_tick; /* from here on the CPU may return whenever it suits it */
-    uint64_t probe_tick; /* when to look next for a loop that changes nothing */
+    bool stepped;          /* the instruction limit was reached, and is now the deadline */
+    uint64_t pause_tick;   /* from here on the CPU may return whenever it suits it */
+    uint64_t charged_work; /* in this turn, by run_charge */
+    uint64_t probe_tick;   /* when to look next for a loop that changes nothing */
     uint64_t probe_interval;
     bool proved;  /* the last look found one */
     bool looping; /* the CPU is in such a loop, and nothing has happened since the proof */
@@ -59,6 +60,9 @@ bool run_begin(struct machine *m, const struct run_options *options, struct sim_
  * host nanosecond to some tens). Returns true once the run has stopped: see `m->run.stop`. It
  * returns early to have console output collected. A run may be abandoned between portions. */
 bool run_continue(struct machine *m, uint64_t work);
+
+/* Counts host work that takes no virtual time, so that firmware cannot make a portion long. */
+void run_charge(struct machine *m, uint64_t work);
 
 /* "time-limit" */
 const char *stop_reason_name(enum stop_reason reason);

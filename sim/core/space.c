@@ -172,6 +172,7 @@ void space_open(struct machine *m, unsigned map, bool write, uint32_t address)
     }
     memory->pages[page].open |= (uint8_t)open_bit(view);
     bitset_put(memory->open_pages, page, true);
+    run_charge(m, GRANULES_PER_PAGE);
     fill_entries(view, page);
     join_previous(view, page);
 }

@@ -10,6 +10,8 @@ enum {
     DEFAULT_HOT_THRESHOLD = 48,
     /* Beyond this the translations are dropped, and made again as they are needed. */
     BLOCK_CACHE_MAX_BYTES = 8 * MIB,
+    /* What translating an instruction counts as; see run_charge. */
+    LIFT_WORK = 20,
 };
 
 static bool choose_engine(struct executor *x, enum engine engine, const struct code_memory *code,
@@ -79,6 +81,7 @@ void executor_protection_changed(struct executor *x, uint32_t first, uint32_t la
     if (!holds_code(x, first, last)) {
         return;
     }
+    run_charge(x->machine, x->blocks.bucket_count);
     for (uint32_t i = 0; i < x->blocks.bucket_count && !x->stale; i++) {
         for (const struct ir_block *block = x->blocks.buckets[i]; block; block = block->next) {
             if (block->pc <= last && block_end(block) > first && !x->guest->may_run(x, block)) {
@@ -117,6 +120,7 @@ struct ir_block *executor_block(struct executor *x, uint32_t pc, uint32_t mode)
     if (ir.instruction_count == 0) {
         return NULL;
     }
+    run_charge(x->machine, (uint64_t)ir.instruction_count * LIFT_WORK);
     block = blocks_add(&x->blocks, &ir, mode);
     if (block == NULL) {
         abort(); /* as above */
@@ -132,6 +136,7 @@ static void drop_translations(struct executor *x)
     if (x->jit != NULL) {
         jit_clear(x->jit);
     }
+    run_charge(x->machine, x->blocks.bucket_count);
     blocks_clear(&x->blocks);
     memory_clear_code_marks(x->machine);
     x->code_memories = 0;

@@ -4,6 +4,7 @@
 #define SYST_CSR REG32(0xe000e010)
 #define SYST_RVR REG32(0xe000e014)
 #define SHCSR REG32(0xe000ed24)
+#define MPU_CTRL REG32(0xe000ed94)
 #define RCC_CR REG32(0x40023800)
 #define RCC_AHB1ENR REG32(0x40023830)
 #define RCC_APB1ENR REG32(0x40023840)
@@ -22,6 +23,7 @@ enum {
     SR_TXE = 1 << 7,
     CR1_UE_TE = 1 << 13 | 1 << 3,
     SHCSR_USGFAULTENA = 1 << 18,
+    MPU_CTRL_ENABLE_WITH_BACKGROUND = 5,
     TICK_CYCLES = 16000,
     FAST_TICK_CYCLES = 500,
 };
@@ -115,6 +117,29 @@ static void send_without_waiting_for_the_end(const char *text)
     }
 }
 
+static void keep_rewriting_code(void)
+{
+    enum {
+        MOVS_R0 = 0x2000,
+        BX_LR = 0x4770
+    };
+    static volatile uint16_t code[] = {MOVS_R0, BX_LR};
+    void (*function)(void) = (void (*)(void))((uintptr_t)code | 1);
+    for (;;) {
+        code[0] ^= 1;
+        function();
+        counter++;
+    }
+}
+
+static void keep_switching_the_mpu(void)
+{
+    for (;;) {
+        MPU_CTRL ^= MPU_CTRL_ENABLE_WITH_BACKGROUND;
+        counter++;
+    }
+}
+
 int main(void)
 {
     switch (semihost_call(SYS_READC, NULL)) {
@@ -165,6 +190,12 @@ int main(void)
         return 1;
     case '4':
         take_interrupt(4);
+        return 1;
+    case 'r':
+        keep_rewriting_code();
+        return 1;
+    case 'm':
+        keep_switching_the_mpu();
         return 1;
     default:
         for (;;) {

@@ -158,6 +158,22 @@ static void neither_mov_nor_blx_returns_from_a_handler(void **state)
     check_verdict("4", NULL, STOP_FAULT, "not permitted at 0xfffffff8");
 }
 
+static void costly_instructions_shorten_a_portion(void **state)
+{
+    (void)state;
+    enum {
+        PORTION = 100000
+    };
+    static const char *const choices[] = {"r", "m"};
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        struct harness *h = start(images[1], ENGINE_DEFAULT, choices[i]);
+        harness_begin(h, &(struct run_options){0});
+        assert_false(harness_continue(h, PORTION));
+        assert_in_range(h->m->state->cpu_tick, PORTION / 100, PORTION / 4);
+        harness_destroy(h);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +187,7 @@ int main(void)
         cmocka_unit_test(any_empty_loop_is_no_real_handler),
         cmocka_unit_test(an_exit_is_the_same_in_slices),
         cmocka_unit_test(neither_mov_nor_blx_returns_from_a_handler),
+        cmocka_unit_test(costly_instructions_shorten_a_portion),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
