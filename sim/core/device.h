@@ -99,6 +99,7 @@ struct state_field {
 struct device_model {
     const char *name;
     const char *not_modelled; /* for users: what the model leaves out, or NULL */
+    bool only_interrupts;     /* its alarm changes no other device */
     size_t state_size;
     const struct reg *regs; /* a NULL name ends this list and the next */
     const struct state_field *fields;

@@ -21,18 +21,6 @@
     VAR(uint8_t, reset_cause)
 DEVICE_STATE(machine_state, MACHINE_STATE);
 
-/* What the bus saw while `active`, for the proof that a loop changes nothing. */
-struct bus_watch {
-    bool active;
-    /* A register was written; or reading one changed its device's state or asked for the time. */
-    bool changed;
-    bool outside;                /* a register marked `outside` was read, and was clocked */
-    uint64_t expiry_ps;          /* when a value that was read will change by itself; 0 if never */
-    const struct device *device; /* the register that was read last, if any */
-    const struct reg *reg;
-    unsigned index;
-};
-
 struct machine {
     const struct board *board;
     const struct chip *chip;

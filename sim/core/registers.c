@@ -175,6 +175,7 @@ read_unusual(struct device *dev, const struct register_route *route, uint32_t la
         watch->device = dev;
         watch->reg = route->reg;
         watch->index = route->index;
+        watch->scheduled |= dev->outputs->alarm_ps != NEVER;
     }
     if (route->reg == NULL) {
         report_undeclared(dev, route);
@@ -226,6 +227,7 @@ void register_write(struct device *dev, const struct register_route *route, uint
 {
     const struct reg *reg = route->reg;
     dev->machine->watch.changed |= dev->machine->watch.active;
+    dev->machine->run.rings_at_last_write = dev->machine->run.rings;
     if (reg == NULL) {
         report_undeclared(dev, route);
         return;

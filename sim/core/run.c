@@ -148,7 +148,7 @@ static void skip_turns(struct machine *m, uint64_t limit_tick)
 /* When a proven loop stops being one, as a register that it polls changes by itself. */
 static uint64_t loop_expiry(const struct machine *m)
 {
-    return m->run.looping && m->watch.expiry_ps != 0 ? m->watch.expiry_ps : NEVER;
+    return m->run.looping && m->run.proof.expiry_ps != 0 ? m->run.proof.expiry_ps : NEVER;
 }
 
 /* Runs the CPU towards the next alarm or the deadline. Returns the work done. */
@@ -175,6 +175,9 @@ static uint64_t advance_cpu(struct machine *m, uint64_t work)
         cpu->execute(m, min_u64(limit_tick, run->probe_tick), run->limit_instructions);
     } else {
         run->looping = cpu->find_loop(m, limit_tick, run->limit_instructions, &run->loop);
+        if (run->looping) {
+            run->proof = m->watch;
+        }
         /* A look that an alarm or the deadline cut short shows nothing either way. */
         run->proved = run->looping || (run->proved && m->state->cpu_tick >= limit_tick);
         schedule_probe(m);
@@ -229,6 +232,7 @@ static uint64_t take_turn(struct machine *m, uint64_t work)
         activity == CPU_EXITED ? end_of_exit(m) : max_u64(run->deadline_ps, state->now_ps);
     if (machine_ring_alarms(m, min_u64(cpu_ps, end_ps))) {
         run->looping = false;
+        run->rings++;
         return TURN_WORK;
     }
 

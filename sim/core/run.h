@@ -4,7 +4,9 @@
 
 #include "sim/core/cpu.h"
 
+struct device;
 struct machine;
+struct reg;
 
 enum stop_reason {
     STOP_NONE,
@@ -36,6 +38,20 @@ struct stop {
     char message[320];
 };
 
+/* What the bus saw while `active`, for the proof that a loop changes nothing. */
+struct bus_watch {
+    bool active;
+    /* A register was written; or reading one changed its device's state or asked for the time. */
+    bool changed;
+    bool outside;                /* a register marked `outside` was read, and was clocked */
+    bool scheduled;              /* a device that has an alarm was read */
+    bool read_variable;          /* RAM was read, other than the top of the stack */
+    uint64_t expiry_ps;          /* when a value that was read will change by itself; 0 if never */
+    const struct device *device; /* the register that was read last, if any */
+    const struct reg *reg;
+    unsigned index;
+};
+
 /* The progress of the current run. It is not part of the machine's state. */
 struct run {
     struct stop stop;
@@ -51,6 +67,9 @@ struct run {
     bool proved;  /* the last look found one */
     bool looping; /* the CPU is in such a loop, and nothing has happened since the proof */
     struct cpu_loop loop;
+    struct bus_watch proof;       /* what the loop that was proved last reads */
+    uint64_t rings;               /* how often alarms have rung */
+    uint64_t rings_at_last_write; /* to a register */
 };
 
 /* Starts a run, and clears the findings. Fails for a time or a text that is too long. */

@@ -11,6 +11,7 @@ enum {
     BIT_BAND_ALIAS = 0x02000000,  /* from the start of the SRAM or the peripheral region */
     BIT_BAND_OFFSET = 0x01ffffff, /* in the alias: a word for each bit */
     ITM_BYTES = 0x1000,           /* at the start of the private bus, and open to all */
+    STACK_TOP_BYTES = 64,         /* taken to be locals, which no handler changes */
 };
 
 struct accessor arm_accessor(const struct cortex_m *cpu)
@@ -25,10 +26,21 @@ static bool is_bit_band(const struct cortex_m *cpu, uint32_t address)
            (region == 0x20000000 + BIT_BAND_ALIAS || region == 0x40000000 + BIT_BAND_ALIAS);
 }
 
+static void note_load(const struct cortex_m *cpu, uint32_t address)
+{
+    struct machine *m = cpu->machine;
+    if (m->watch.active && address - cpu->core->r[13] >= STACK_TOP_BYTES) {
+        uint32_t offset = 0;
+        const struct memory *memory = memory_find(m, address, &offset);
+        m->watch.read_variable |= memory != NULL && memory->config->kind == MEMORY_RAM;
+    }
+}
+
 static bool bus_access(struct cortex_m *cpu, bool write, uint32_t address, unsigned size,
                        uint32_t *value)
 {
     if (!write) {
+        note_load(cpu, address);
         return bus_read(cpu->machine, address, size, value);
     }
     executor_note_store(&cpu->executor, address);

@@ -187,7 +187,7 @@ static inline bool load(struct executor *x, uint32_t address, unsigned access, u
     unsigned size = access & IR_ACCESS_SIZE;
     const uint8_t *bytes = direct(x, false, address, access);
     uint32_t value = 0;
-    if (bytes != NULL) {
+    if (bytes != NULL && !x->machine->watch.active) {
         value = read_bytes(bytes, size);
     } else if (!x->guest->load(x, address, access, &value)) {
         return false;

@@ -19,6 +19,7 @@
 enum {
     SYS_READC = 7,
     CSR_RUN_WITH_INTERRUPT = 7,
+    CSR_COUNTFLAG = 1 << 16,
     CR_PLLRDY = 1 << 25,
     SR_TXE = 1 << 7,
     CR1_UE_TE = 1 << 13 | 1 << 3,
@@ -30,10 +31,14 @@ enum {
 
 static volatile uint32_t ticks;
 static volatile uint32_t counter;
+static volatile bool handler_writes;
 
 void SysTick_Handler(void)
 {
     ticks++;
+    if (handler_writes && ticks % 8 == 0) {
+        RCC_AHB1ENR ^= 1;
+    }
 }
 
 void UsageFault_Handler(void)
@@ -140,6 +145,13 @@ static void keep_switching_the_mpu(void)
     }
 }
 
+static void poll_between_ticks(void)
+{
+    start_ticking();
+    while ((RCC_CR & CR_PLLRDY) == 0) {
+    }
+}
+
 int main(void)
 {
     switch (semihost_call(SYS_READC, NULL)) {
@@ -197,6 +209,28 @@ int main(void)
     case 'm':
         keep_switching_the_mpu();
         return 1;
+    case 'P':
+        poll_between_ticks();
+        return 1;
+    case 'H':
+        handler_writes = true;
+        poll_between_ticks();
+        return 1;
+    case 'O':
+        start_ticking();
+        while ((RCC_CR & CR_PLLRDY) == 0 && now() < 1000) {
+        }
+        return 1;
+    case 'C':
+        start_ticking();
+        for (unsigned left = 1000; (RCC_CR & CR_PLLRDY) == 0 && left > 0;) {
+            left -= (SYST_CSR & CSR_COUNTFLAG) != 0;
+        }
+        return 1;
+    case 'E':
+        start_ticking();
+        for (;;) {
+        }
     default:
         for (;;) {
         }

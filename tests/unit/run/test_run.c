@@ -174,6 +174,20 @@ static void costly_instructions_shorten_a_portion(void **state)
     }
 }
 
+static void a_ticking_timer_does_not_hide_a_hang(void **state)
+{
+    (void)state;
+    const struct run_options options = {.has_duration = true, .duration_ps = 23 * PS_PER_MS};
+    check_verdict("P", &options, STOP_STUCK, "polling RCC.CR");
+    check_verdict("P", NULL, STOP_STUCK, "polling RCC.CR");
+
+    /* A handler that acts, two kinds of timeout, and a final loop. */
+    static const char *const hopeful[] = {"H", "O", "C", "E"};
+    for (size_t i = 0; i < COUNT_OF(hopeful); i++) {
+        check_verdict(hopeful[i], &options, STOP_TIME_LIMIT, "time ran out");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +202,7 @@ int main(void)
         cmocka_unit_test(an_exit_is_the_same_in_slices),
         cmocka_unit_test(neither_mov_nor_blx_returns_from_a_handler),
         cmocka_unit_test(costly_instructions_shorten_a_portion),
+        cmocka_unit_test(a_ticking_timer_does_not_hide_a_hang),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
