@@ -9,7 +9,7 @@ if(MCUFARM_FIRMWARE_FROM)
 endif()
 set(FIRMWARE_RUNTIME "${PROJECT_SOURCE_DIR}/tests/firmware/runtime")
 set(FIRMWARE_FLAGS -std=gnu17 -g -mthumb -ffunction-sections -fdata-sections
-    -Wall -Wextra -Wshadow -Wstrict-prototypes -Werror
+    -Wall -Wextra -Wshadow -Wstrict-prototypes -Werror -Wa,--fatal-warnings
     "-I${PROJECT_SOURCE_DIR}" "-I${FIRMWARE_RUNTIME}")
 
 # Each board's own core, and its linker script.
@@ -49,7 +49,7 @@ function(firmware_note_command source libc)
     set_property(GLOBAL PROPERTY "firmware_noted_${source}" TRUE)
     set(arguments clang --target=arm-none-eabi ${ARGN} ${FIRMWARE_HEADERS_${libc}}
         -Wno-unknown-warning-option -Wno-ignored-optimization-argument -c "${source}")
-    list(FILTER arguments EXCLUDE REGEX "^--specs=")
+    list(FILTER arguments EXCLUDE REGEX "^(--specs=|-Wa,)")
     list(TRANSFORM arguments REPLACE "([\"\\])" "\\\\\\1")
     list(JOIN arguments "\", \"" arguments)
     set_property(GLOBAL APPEND PROPERTY firmware_commands "{\"directory\": \"${FIRMWARE_DIR}\", \

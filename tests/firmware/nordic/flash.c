@@ -10,7 +10,7 @@
 __attribute__((section(".uicr"))) static const volatile uint32_t loaded_word = 0x12345678;
 
 /* Returns how often it saw the controller busy. */
-__attribute__((section(".data.code"), noinline, long_call)) static uint32_t erase_from_ram(void)
+IN_RAM static uint32_t erase_from_ram(void)
 {
     uint32_t polls = 0;
     NRF(NVMC, NVMC_ERASEPAGE) = PAGE;

@@ -18,6 +18,9 @@
 /* A variable that start-up leaves alone, so that it outlasts a reset. */
 #define NOINIT __attribute__((section(".noinit")))
 
+/* A function that start-up copies to RAM. */
+#define IN_RAM __attribute__((section(".ram_code"), noinline, long_call))
+
 /* IRQ_HANDLER(UART0_IRQ) { ... }, where UART0_IRQ is a macro for a decimal number. */
 #define IRQ_HANDLER(number) IRQ_HANDLER_EXPANDED(number)
 #define IRQ_HANDLER_EXPANDED(number) void IRQ##number##_Handler(void)

@@ -26,7 +26,7 @@ SECTIONS
        end of the data and the start of the zeroed part. */
     .data : ALIGN(8) {
         runtime_data_start = .;
-        *(.data .data.*)
+        *(.data .data.* .ram_code)
         . = ALIGN(8);
     } > RAM AT > FLASH
     runtime_data_source = LOADADDR(.data);

@@ -6,8 +6,7 @@ mcufarm_firmware(image_stripped ${stm32} LINK_OPTIONS -s -Wl,--entry=Default_Han
 mcufarm_firmware(image_application ${stm32} HEX LINKER_SCRIPT application.ld
                  LINK_OPTIONS -Wl,-z,max-page-size=0x10000)
 mcufarm_firmware(image_bootloader SOURCES bootloader.c BOARD stm32f4_discovery HEX)
-mcufarm_firmware(image_in_ram ${stm32} HEX LINKER_SCRIPT in_ram.ld
-                 LINK_OPTIONS -Wl,--no-warn-rwx-segments)
+mcufarm_firmware(image_in_ram ${stm32} HEX LINKER_SCRIPT in_ram.ld)
 mcufarm_firmware(image_options SOURCES words.c BOARD stm32f4_discovery HEX
                  LINK_OPTIONS -Wl,--section-start=.setting=0x1fffc008
                               -Wl,--section-start=.preloaded=0x10000000)

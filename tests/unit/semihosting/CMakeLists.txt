@@ -1,6 +1,6 @@
 # Each library with its own start-up code, which is what asks for the heap and the command line.
 set(program SOURCES program.c BOARD stm32f4_discovery NO_RUNTIME)
-set(in_ram -Wl,-Ttext-segment=0x20000000,-z,max-page-size=4096 -Wl,--no-warn-rwx-segments)
+set(in_ram -Wl,-Ttext-segment=0x20000000,-z,max-page-size=4096)
 mcufarm_firmware(semihosting_newlib ${program} LIBC newlib LINKER_SCRIPT newlib.ld CORE m4
                  LINK_OPTIONS ${in_ram})
 mcufarm_firmware(semihosting_nano ${program} LIBC newlib LINKER_SCRIPT newlib.ld CORE m0
