@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum side {
     HOST,
@@ -142,7 +143,7 @@ static void print_cell(double value, int decimals)
 static void print_row(const struct program *program, const struct program *empty, double *ratios)
 {
     double ms[SIDE_COUNT];
-    printf("%-16s %-10s", program->name, program->kind);
+    printf(" %-10s", program->kind);
     for (int side = 0; side < SIDE_COUNT; side++) {
         bool started = side != HOST || program->host_program != NULL;
         ms[side] = program->best_ms[side] - (started ? empty->best_ms[side] : 0);
@@ -163,17 +164,23 @@ static void print_row(const struct program *program, const struct program *empty
 
 static void print_table(const struct program *programs, unsigned count, const struct program *empty)
 {
-    printf("%-16s %-10s %10s %10s %10s %10s %10s %10s %10s\n", "program", "kind", "host ms",
-           "QEMU ms", "farm ms", "farm MIPS", "QEMU/host", "farm/host", "QEMU/farm");
+    static const char mean_label[] = "geometric mean";
+    size_t width = strlen(mean_label);
+    for (unsigned i = 0; i < count; i++) {
+        width = MAX(width, strlen(programs[i].name));
+    }
+    printf("%-*s %-10s %10s %10s %10s %10s %10s %10s %10s\n", (int)width, "program", "kind",
+           "host ms", "QEMU ms", "farm ms", "farm MIPS", "QEMU/host", "farm/host", "QEMU/farm");
     double logarithms[RATIO_COUNT] = {0};
     for (unsigned i = 0; i < count; i++) {
         double ratios[RATIO_COUNT];
+        printf("%-*s", (int)width, programs[i].name);
         print_row(&programs[i], empty, ratios);
         for (int ratio = 0; ratio < RATIO_COUNT; ratio++) {
             logarithms[ratio] += log(ratios[ratio]);
         }
     }
-    printf("%-71s", "geometric mean");
+    printf("%-*s %10s %10s %10s %10s %10s", (int)width, mean_label, "", "", "", "", "");
     for (int ratio = 0; ratio < RATIO_COUNT; ratio++) {
         print_cell(exp(logarithms[ratio] / count), 2);
     }
