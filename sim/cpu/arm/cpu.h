@@ -197,6 +197,12 @@ static inline bool arm_is_v6m(const struct cortex_m *cpu)
     return cpu->config->architecture == ARM_V6M;
 }
 
+/* How many words of a set of exceptions the chip uses. */
+static inline unsigned arm_set_words(const struct cortex_m *cpu)
+{
+    return 1 + (cpu->config->irq_count + 31U) / 32;
+}
+
 #define PRIVATE_BUS_BASE 0xe0000000U
 
 /* The private peripheral bus holds the core's own registers. */
@@ -293,6 +299,7 @@ enum helper {
     HELPER_WFE,
     HELPER_SEV,
     HELPER_CPS,
+    HELPER_RECHECK,
     HELPER_MRS,
     HELPER_MSR,
     HELPER_VMRS,

@@ -100,6 +100,13 @@ static bool cps(struct executor *x, const struct ir_op *op)
     return true;
 }
 
+static bool recheck(struct executor *x, const struct ir_op *op)
+{
+    (void)op;
+    x->recheck = true;
+    return true;
+}
+
 static bool mrs(struct executor *x, const struct ir_op *op)
 {
     x->registers[op->d] = arm_read_special(cortex_m_of(x), op->constant);
@@ -146,17 +153,11 @@ static bool store_exclusive(struct executor *x, const struct ir_op *op)
 }
 
 bool (*const arm_helpers[])(struct executor *x, const struct ir_op *op) = {
-    [HELPER_FAULT] = fault,
-    [HELPER_FPU_READY] = fpu_ready,
-    [HELPER_SVC] = svc,
-    [HELPER_BREAKPOINT] = breakpoint,
-    [HELPER_WFI] = wfi,
-    [HELPER_WFE] = wfe,
-    [HELPER_SEV] = sev,
-    [HELPER_CPS] = cps,
-    [HELPER_MRS] = mrs,
-    [HELPER_MSR] = msr,
-    [HELPER_VMRS] = vmrs,
-    [HELPER_VMSR] = vmsr,
-    [HELPER_STORE_EXCLUSIVE] = store_exclusive,
+    [HELPER_FAULT] = fault,     [HELPER_FPU_READY] = fpu_ready,
+    [HELPER_SVC] = svc,         [HELPER_BREAKPOINT] = breakpoint,
+    [HELPER_WFI] = wfi,         [HELPER_WFE] = wfe,
+    [HELPER_SEV] = sev,         [HELPER_CPS] = cps,
+    [HELPER_RECHECK] = recheck, [HELPER_MRS] = mrs,
+    [HELPER_MSR] = msr,         [HELPER_VMRS] = vmrs,
+    [HELPER_VMSR] = vmsr,       [HELPER_STORE_EXCLUSIVE] = store_exclusive,
 };

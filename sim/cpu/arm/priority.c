@@ -88,7 +88,7 @@ static unsigned most_urgent(const struct cortex_m *cpu, const uint32_t *set, con
 {
     unsigned best = EXCEPTION_NONE;
     int best_priority = PRIORITY_THREAD;
-    unsigned words = 1 + (cpu->config->irq_count + 31U) / 32;
+    unsigned words = arm_set_words(cpu);
     for (unsigned word = 0; word < words; word++) {
         for (uint32_t bits = set[word] & also[word]; bits != 0; bits &= bits - 1) {
             unsigned exception = (32 * word + __builtin_ctz(bits) - 16) % EXCEPTION_COUNT;

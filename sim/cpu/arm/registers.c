@@ -135,7 +135,6 @@ static void write_control(struct cortex_m *cpu, uint32_t value)
 static void write_privileged(struct cortex_m *cpu, unsigned sysm, uint32_t value)
 {
     struct core_state *core = cpu->core;
-    uint8_t priority = arm_implemented_priority(cpu, value);
     if (arm_is_v6m(cpu) && sysm >= SYSM_BASEPRI && sysm <= SYSM_FAULTMASK) {
         return;
     }
@@ -148,12 +147,7 @@ static void write_privileged(struct cortex_m *cpu, unsigned sysm, uint32_t value
         core->primask = value & 1;
         break;
     case SYSM_BASEPRI:
-        core->basepri = priority;
-        break;
-    case SYSM_BASEPRI_MAX:
-        if (priority != 0 && (core->basepri == 0 || priority < core->basepri)) {
-            core->basepri = priority;
-        }
+        core->basepri = arm_implemented_priority(cpu, value);
         break;
     case SYSM_FAULTMASK:
         if ((value & 1) == 0 || !arm_is_above_faults(cpu)) {

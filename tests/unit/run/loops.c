@@ -152,6 +152,15 @@ static void poll_between_ticks(void)
     }
 }
 
+static void count_in_critical_sections(void)
+{
+    for (;;) {
+        __asm__ volatile("cpsid i\n msr basepri_max, %0" ::"r"(0x40));
+        counter++;
+        __asm__ volatile("msr basepri, %0\n msr primask, %0\n cpsie i" ::"r"(0));
+    }
+}
+
 int main(void)
 {
     switch (semihost_call(SYS_READC, NULL)) {
@@ -231,6 +240,9 @@ int main(void)
         start_ticking();
         for (;;) {
         }
+    case 'k':
+        count_in_critical_sections();
+        return 1;
     default:
         for (;;) {
         }

@@ -188,6 +188,17 @@ static void a_ticking_timer_does_not_hide_a_hang(void **state)
     }
 }
 
+static void critical_sections_stay_compiled(void **state)
+{
+    (void)state;
+    struct harness *h = start(images[1], ENGINE_DEFAULT, "k");
+    harness_run_for(h, 50 * PS_PER_MS);
+    assert_stop(h, STOP_TIME_LIMIT);
+    uint64_t interpreted = h->m->state->instructions - executor_compiled_instructions(h->m);
+    assert_true(h->m->engine != ENGINE_JIT || interpreted < h->m->state->instructions / 20);
+    harness_destroy(h);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +214,7 @@ int main(void)
         cmocka_unit_test(neither_mov_nor_blx_returns_from_a_handler),
         cmocka_unit_test(costly_instructions_shorten_a_portion),
         cmocka_unit_test(a_ticking_timer_does_not_hide_a_hang),
+        cmocka_unit_test(critical_sections_stay_compiled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
