@@ -213,13 +213,15 @@ static bool does_nothing(const struct ir_op *op)
 /* Moves `pc` on by an instruction, if that does no more than wait or always jump. */
 static bool pass_empty_instruction(struct executor *x, uint32_t *pc)
 {
-    const struct ir_block *block = executor_block(x, *pc, IR_MODE_VALID);
-    if (block == NULL || block->instructions[0].condition != IR_ALWAYS) {
+    /* Not from the cache, which a core that sleeps has had no cause to bring up to date. */
+    struct ir_builder ir = {0};
+    arm_lift(x, &ir, *pc, IR_MODE_VALID);
+    if (ir.instruction_count == 0 || ir.instructions[0].condition != IR_ALWAYS) {
         return false;
     }
-    *pc += block->instructions[0].size;
-    for (unsigned i = 0; i < block->instructions[0].op_count; i++) {
-        const struct ir_op *op = &block->ops[i];
+    *pc += ir.instructions[0].size;
+    for (unsigned i = 0; i < ir.instructions[0].op_count; i++) {
+        const struct ir_op *op = &ir.ops[i];
         if (op->code == IR_JUMP) {
             *pc = op->constant;
         } else if (!does_nothing(op)) {

@@ -1,4 +1,5 @@
 /* The run loop: skipping loops that change nothing, and saying why a run ended. */
+#include "sim/core/bus.h"
 #include "sim/cpu/executor.h"
 #include "tests/support/harness.h"
 
@@ -199,6 +200,21 @@ static void critical_sections_stay_compiled(void **state)
     harness_destroy(h);
 }
 
+static void a_sleeping_handler_is_judged_by_its_present_code(void **state)
+{
+    (void)state;
+    struct harness *h = start(images[1], ENGINE_DEFAULT, "2");
+    harness_run_for(h, PS_PER_MS / 2);
+    assert_stop(h, STOP_FAULT);
+
+    const uint16_t bx_lr = 0x4770;
+    struct sim_error error;
+    assert_true(bus_debug_write(h->m, h->m->run.stop.address, &bx_lr, sizeof(bx_lr), &error));
+    harness_run_for(h, PS_PER_US);
+    assert_stop(h, STOP_TIME_LIMIT);
+    harness_destroy(h);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +231,7 @@ int main(void)
         cmocka_unit_test(costly_instructions_shorten_a_portion),
         cmocka_unit_test(a_ticking_timer_does_not_hide_a_hang),
         cmocka_unit_test(critical_sections_stay_compiled),
+        cmocka_unit_test(a_sleeping_handler_is_judged_by_its_present_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
