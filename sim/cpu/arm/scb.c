@@ -13,6 +13,7 @@ enum {
     ICSR_PENDSVSET = 1 << 28,
     ICSR_NMIPENDSET = 0x80000000,
 
+    AIRCR_VECTRESET = 1 << 0,
     AIRCR_SYSRESETREQ = 1 << 2,
     AIRCR_VECTKEY = 0x05fa,
 
@@ -147,6 +148,9 @@ static void write_aircr(struct device *dev, const struct reg_access *access)
     }
     if ((access->value & AIRCR_SYSRESETREQ) != 0) {
         machine_request_reset(dev->machine, RESET_SOFTWARE);
+    } else if ((access->value & AIRCR_VECTRESET) != 0 && !arm_is_v6m(cpu_of(dev))) {
+        device_finding(dev, FINDING_UNMODELLED, SEVERITY_WARNING, "AIRCR.VECTRESET",
+                       "a reset of the core alone is not simulated: use SYSRESETREQ");
     }
 }
 

@@ -3,6 +3,7 @@
 
 #define SYST_CSR REG32(0xe000e010)
 #define SYST_RVR REG32(0xe000e014)
+#define AIRCR REG32(0xe000ed0c)
 #define SHCSR REG32(0xe000ed24)
 #define MPU_CTRL REG32(0xe000ed94)
 #define RCC_CR REG32(0x40023800)
@@ -23,6 +24,7 @@ enum {
     CR_PLLRDY = 1 << 25,
     SR_TXE = 1 << 7,
     CR1_UE_TE = 1 << 13 | 1 << 3,
+    AIRCR_KEY_AND_VECTRESET = 0x05fa0001,
     SHCSR_USGFAULTENA = 1 << 18,
     MPU_CTRL_ENABLE_WITH_BACKGROUND = 5,
     TICK_CYCLES = 16000,
@@ -243,6 +245,9 @@ int main(void)
     case 'k':
         count_in_critical_sections();
         return 1;
+    case 'v':
+        AIRCR = AIRCR_KEY_AND_VECTRESET;
+        return 0;
     default:
         for (;;) {
         }

@@ -215,6 +215,15 @@ static void a_sleeping_handler_is_judged_by_its_present_code(void **state)
     harness_destroy(h);
 }
 
+static void a_reset_of_the_core_alone_is_reported(void **state)
+{
+    (void)state;
+    struct harness *h = start(images[1], ENGINE_DEFAULT, "v");
+    harness_run(h, NULL);
+    assert_finding(h, FINDING_UNMODELLED, SEVERITY_WARNING, "SCB.AIRCR.VECTRESET");
+    harness_destroy(h);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +241,7 @@ int main(void)
         cmocka_unit_test(a_ticking_timer_does_not_hide_a_hang),
         cmocka_unit_test(critical_sections_stay_compiled),
         cmocka_unit_test(a_sleeping_handler_is_judged_by_its_present_code),
+        cmocka_unit_test(a_reset_of_the_core_alone_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
