@@ -20,7 +20,6 @@ enum {
     /* What a turn of the run loop counts as, besides its cycles. */
     TURN_WORK = 200,
     RESET_WORK = 50000,
-    OUTPUT_BATCH_BYTES = 32 * KIB,
 };
 
 /* After an exit, bytes that the UARTs already hold get this long to leave. */
@@ -259,7 +258,7 @@ bool run_continue(struct machine *m, uint64_t work)
     while (m->run.stop.reason == STOP_NONE) {
         done += take_turn(m, done < work ? work - done : 1);
         /* The caller may change the machine, so the proof of a loop is used up first. */
-        if (!m->run.looping && (done >= work || console_output_size(m) >= OUTPUT_BATCH_BYTES)) {
+        if (!m->run.looping && (done >= work || console_output_size(m) >= RUN_OUTPUT_BATCH_BYTES)) {
             break;
         }
     }

@@ -22,6 +22,11 @@ enum stop_reason {
 /* Without a duration, a run ends when the machine is at rest, or after this long. */
 #define RUN_DEFAULT_LIMIT_PS (10 * PS_PER_S)
 
+enum {
+    /* With this much console output waiting, run_continue returns to have it collected. */
+    RUN_OUTPUT_BATCH_BYTES = 32 * KIB,
+};
+
 struct run_options {
     bool has_duration;
     uint64_t duration_ps;

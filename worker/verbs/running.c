@@ -9,7 +9,6 @@ enum {
     /* Between looks at the host's clock: from some microseconds to a millisecond or two. */
     PORTION_WORK = 100000,
     /* A quantum ends early once there is this much output for the broker. */
-    OUTPUT_BATCH_BYTES = 32 * KIB,
     US_PER_S = 1000000,
     NS_PER_US = 1000,
 };
@@ -52,7 +51,7 @@ static bool run_for(struct machine *m, uint32_t duration_us)
 {
     uint64_t end_us = host_time_us() + duration_us;
     while (!run_continue(m, PORTION_WORK)) {
-        if (console_output_size(m) >= OUTPUT_BATCH_BYTES || host_time_us() >= end_us) {
+        if (console_output_size(m) >= RUN_OUTPUT_BATCH_BYTES || host_time_us() >= end_us) {
             return false;
         }
     }
