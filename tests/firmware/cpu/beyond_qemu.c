@@ -136,6 +136,10 @@ static void unaligned_access_that_runs_into_a_region(void)
     EXPECT_FAULT(MEM_MANAGE, CFSR_DACCVIOL | CFSR_MMARVALID);
     STRIKE("strh r0, [%[x], #31]", halfwords);
     EXPECT_FAULT(MEM_MANAGE, CFSR_DACCVIOL | CFSR_MMARVALID);
+    /* QEMU 10 lets this one through. */
+    STRIKE("strd r0, r1, [%[x], #28]", halfwords);
+    EXPECT_FAULT(MEM_MANAGE, CFSR_DACCVIOL | CFSR_MMARVALID);
+    EXPECT(fault.mmfar, &halfwords[16]);
 }
 
 static void withdraw_interrupt(struct frame *frame)

@@ -163,9 +163,6 @@ static void access_that_runs_into_a_region(void)
     STRIKE("ldm %[x], {r0-r3}", ARENA + 24);
     EXPECT_FAULT(MEM_MANAGE, DATA_VIOLATION);
     EXPECT(fault.mmfar, ARENA + 32);
-    STRIKE("strd r0, r1, [%[x]]", ARENA + 28);
-    EXPECT_FAULT(MEM_MANAGE, DATA_VIOLATION);
-    EXPECT(fault.mmfar, ARENA + 32);
 }
 
 static void background_region(void)
