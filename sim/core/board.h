@@ -51,6 +51,7 @@ struct pin_route {
 enum {
     DEVICE_MAX_CLOCKS = 4,
     DEVICE_MAX_IRQS = 16,
+    DEVICE_MAX_DMA_REQUESTS = 16,
     DEVICE_MAX_LINKS = 4,
     BOARD_MAX_DEVICES = 240, /* the chip's and the parts together */
     BOARD_MAX_UARTS = 16,
@@ -81,6 +82,14 @@ struct device_config {
     const void *parameters; /* of a type that the model defines */
 };
 
+/* Leads a peripheral's DMA request to a controller. Lines that share an input are ORed. */
+struct dma_route {
+    const char *controller;
+    uint8_t input; /* numbered by the controller's model */
+    const char *source;
+    uint8_t line; /* numbered by the peripheral's model */
+};
+
 struct chip {
     const char *name; /* "STM32F407VG" */
     const struct cpu_model *cpu;
@@ -91,6 +100,8 @@ struct chip {
     unsigned clock_count;
     const struct device_config *devices; /* the CPU first; simultaneous alarms go in this order */
     unsigned device_count;
+    const struct dma_route *dma_routes;
+    unsigned dma_route_count;
     /* "PA2", "P0_06"; NULL where the package has no such pin. Snapshots rely on the order. */
     const char *const *pin_names;
     unsigned pin_count;

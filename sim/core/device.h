@@ -24,6 +24,7 @@
 
 struct device;
 struct device_outputs;
+struct dma_controller_ops;
 struct i2c_target_ops;
 struct machine;
 struct memory;
@@ -123,6 +124,10 @@ struct device_model {
                          uint32_t value);
     /* Whether the bus may make this access; false means a bus error. NULL allows all. */
     bool (*accepts)(const struct device *dev, uint32_t offset, unsigned size, bool write);
+    /* A controller has served DMA request `line`, and has `items_left` of its transfer to go: 0
+     * at the end, even of a circular one. `settle` runs before this, and `update` after. */
+    void (*dma_acknowledged)(struct device *dev, unsigned line, uint32_t items_left);
+    const struct dma_controller_ops *dma;
     const struct serial_ops *serial;
     const struct i2c_target_ops *i2c_target;
     const void *family_ops; /* a typed port that a chip family defines among its own models */
@@ -232,9 +237,10 @@ static inline uint32_t field_put(uint32_t value, uint32_t mask, uint32_t field)
     const struct state_field id[] = {LIST(KEY_REG_, KEY_REGS_, KEY_VAR_, KEY_VARS_){0}}
 
 /* What the machine keeps for each device. It is part of the state. */
-#define DEVICE_OUTPUTS(REG, REGS, VAR, VARS)              \
-    VAR(uint64_t, alarm_ps)                               \
-    VAR(uint16_t, irq_levels) /* a bit for each output */ \
+#define DEVICE_OUTPUTS(REG, REGS, VAR, VARS)                \
+    VAR(uint64_t, alarm_ps)                                 \
+    VAR(uint16_t, irq_levels)   /* a bit for each output */ \
+    VAR(uint16_t, dma_requests) /* and for each line */     \
     VAR(bool, held_in_reset)
 DEVICE_STATE(device_outputs, DEVICE_OUTPUTS);
 

@@ -48,6 +48,7 @@ struct machine {
     uint64_t memory_regions[BITSET_WORDS(REGION_COUNT)];
     uint64_t armed_alarms[BITSET_WORDS(ALARM_SLOTS)];
     uint8_t irq_drivers[CHIP_MAX_IRQS]; /* how many outputs hold each interrupt high */
+    struct dma_wire *dma_wires;         /* one for each of the chip's `dma_routes` */
     struct call_chain chain;
     struct clock_tree clocks;
     struct pins pins;
