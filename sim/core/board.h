@@ -5,6 +5,8 @@
 
 struct cpu_model;
 struct device_model;
+struct part_spec;
+struct part_type;
 
 enum memory_kind {
     MEMORY_RAM,
@@ -114,11 +116,28 @@ enum pin_pull {
     PULL_WEAK_UP, /* on a board only: so weak that the chip's own pull overcomes it */
 };
 
-/* What the board connects to a pin. */
+enum board_pin_kind {
+    BOARD_PIN_PLAIN,
+    BOARD_PIN_LED,
+    BOARD_PIN_BUTTON, /* pressed, it drives its active level; released, nothing */
+};
+
+/* What the board connects to a pin. A pin may have several labels. */
 struct board_pin {
     const char *label; /* "LED1", "BUTTON_A" */
     uint8_t pin;
     enum pin_pull resistor; /* stronger than the chip's own pull */
+    enum board_pin_kind kind;
+    bool active_low; /* lit or pressed while the pin is low */
+};
+
+/* Pins on which a part can be attached by one name. The first of each kind is the default. */
+struct board_spi_bus {
+    const char *name;
+    uint8_t sck;
+    uint8_t mosi;
+    uint8_t miso;
+    uint8_t cs;
 };
 
 struct board_i2c_bus {
@@ -135,6 +154,12 @@ struct board {
     unsigned pin_count;
     const struct board_i2c_bus *i2c_buses;
     unsigned i2c_bus_count;
+    const struct board_spi_bus *spi_buses;
+    unsigned spi_bus_count;
+    uint32_t supply_microvolts;
+    const struct part_type *const *part_types; /* what can be attached; NULL ends the list */
+    const struct part_spec *fitted_parts;      /* the board's own */
+    unsigned fitted_part_count;
     const struct device_config *parts; /* off-chip devices; a chip reset leaves them alone */
     unsigned part_count;
 };
