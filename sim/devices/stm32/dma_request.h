@@ -14,6 +14,10 @@
 
 #include "sim/core/dma_request.h"
 
+/* The inputs of a controller that has streams, for `dma_route`. */
+#define STM32_DMA_CHANNELS 8
+#define STM32_DMA_INPUT(stream, channel) (STM32_DMA_CHANNELS * (stream) + (channel))
+
 enum {
     STM32_USART_DMA_RX,
     STM32_USART_DMA_TX,
