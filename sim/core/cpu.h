@@ -32,7 +32,7 @@ struct cpu_loop {
 };
 
 struct cpu_model {
-    const char *name;     /* "Cortex-M4F" */
+    const char *name;     /* "Cortex-M4" */
     uint16_t elf_machine; /* EM_ARM */
 
     /* Makes the engines, in `m->cpu`, and sets `m->engine` to the one chosen. */
