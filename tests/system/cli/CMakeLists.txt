@@ -16,7 +16,7 @@ endif()
 
 add_library(cli_support STATIC support.c)
 mcufarm_export_headers(cli_support tests/system/cli)
-target_link_libraries(cli_support PUBLIC test_support proto_wire)
+target_link_libraries(cli_support PUBLIC test_support test_json_path proto_wire)
 
 foreach(name usage run session interactive firmware determinism)
     mcufarm_test(cli_${name} SOURCES test_${name}.c LIBRARIES cli_support broker_cli

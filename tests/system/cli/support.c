@@ -104,21 +104,6 @@ json_t *json_of(struct output output)
     return keep(json);
 }
 
-const char *text_at(json_t *json, const char *path)
-{
-    json_t *value = json;
-    for (const char *key = path; *key != '\0';) {
-        size_t length = strcspn(key, ".");
-        value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10))
-                                     : json_object_get(value, keep_text(key, length));
-        key += length + (key[length] == '.');
-    }
-    if (!json_is_string(value)) {
-        test_fail("no string at %s in %s", path, json_dumps(json, 0));
-    }
-    return json_string_value(value);
-}
-
 void write_file(const char *path, const void *bytes, size_t size)
 {
     FILE *file = fopen(path, "wb");

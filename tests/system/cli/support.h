@@ -2,6 +2,7 @@
  * group's teardown. */
 #pragma once
 
+#include "tests/support/json_path.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
@@ -49,8 +50,5 @@ const char *line_of(struct output output);
 
 /* Standard output, which must be one JSON object. */
 json_t *json_of(struct output output);
-
-/* The string at a path of keys, such as "stop.reason", which must exist. */
-const char *text_at(json_t *json, const char *path);
 
 void write_file(const char *path, const void *bytes, size_t size);

@@ -9,7 +9,7 @@ target_link_libraries(stand_in_worker PRIVATE worker)
 
 add_library(test_farm STATIC farm.c peer.c processes.c)
 mcufarm_export_headers(test_farm tests/system/server)
-target_link_libraries(test_farm PUBLIC test_support proto_wire)
+target_link_libraries(test_farm PUBLIC test_support test_json_path proto_wire)
 target_compile_definitions(test_farm PRIVATE "STAND_IN_WORKER=\"$<TARGET_FILE:stand_in_worker>\"")
 
 foreach(name confinement connections faults lifecycle runs state verbs)

@@ -6,6 +6,7 @@
 
 #include "proto/wire/frame.h"
 #include "tests/support/buffer.h"
+#include "tests/support/json_path.h"
 #include "tests/support/test.h"
 
 #define PRINTF_AT(index) __attribute__((format(printf, index, (index) + 1)))
@@ -46,12 +47,3 @@ json_t *peer_reply(struct peer *peer, uint64_t id);
     assert_error(peer, peer_send(peer, __VA_ARGS__), code, part)
 void peer_assert_error(struct test_place place, struct peer *peer, uint64_t id, const char *code,
                        const char *part);
-
-/* By a path such as "stop.backtrace.0.line". Only the first may find nothing. */
-json_t *json_at(json_t *json, const char *path);
-const char *text_at(json_t *json, const char *path);
-uint64_t number_at(json_t *json, const char *path);
-bool flag_at(json_t *json, const char *path);
-size_t count_at(json_t *json, const char *path);
-
-#define assert_text_at(json, path, text) assert_string_equal(text_at(json, path), text)
