@@ -1,6 +1,7 @@
 /* Making, running and copying machines for tests. */
 #include "tests/support/harness.h"
 
+#include "sim/core/bus.h"
 #include "sim/core/snapshot.h"
 #include "sim/image/image.h"
 
@@ -184,6 +185,16 @@ const struct finding *harness_finding(const struct harness *h, enum finding_kind
         }
     }
     return NULL;
+}
+
+uint32_t debug_word(struct machine *m, uint32_t address)
+{
+    uint32_t word = 0;
+    struct sim_error error;
+    if (!bus_debug_read(m, address, &word, sizeof word, &error)) {
+        test_fail("%s", error.message);
+    }
+    return word;
 }
 
 struct buffer harness_snapshot(struct harness *h)

@@ -62,6 +62,9 @@ void harness_forget(struct harness *h);
 const struct finding *harness_finding(const struct harness *h, enum finding_kind kind,
                                       const char *subject);
 
+/* A word as a debugger reads it, without side effects. */
+uint32_t debug_word(struct machine *m, uint32_t address);
+
 /* The caller frees the snapshot, and may do so as soon as it is restored. */
 struct buffer harness_snapshot(struct harness *h);
 void harness_restore(struct harness *h, const struct buffer *snapshot);

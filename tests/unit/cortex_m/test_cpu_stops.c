@@ -39,14 +39,6 @@ static const struct target targets[] = {
     {&board_microbit, FIRMWARE("cpu_stops_microbit"), false, true},
 };
 
-static uint32_t read_word(struct harness *h, uint32_t address)
-{
-    uint32_t value = 0;
-    struct sim_error error;
-    assert_true(bus_debug_read(h->m, address, &value, sizeof value, &error));
-    return value;
-}
-
 static void write_word(struct harness *h, uint32_t address, uint32_t value)
 {
     struct sim_error error;
@@ -190,9 +182,9 @@ static void run_can_stop_at_the_fault_itself(void **state)
 
 static uint32_t cycles_in_a_millisecond(struct harness *h)
 {
-    uint32_t before = read_word(h, DWT_CYCCNT);
+    uint32_t before = debug_word(h->m, DWT_CYCCNT);
     harness_run_for(h, PS_PER_MS);
-    return read_word(h, DWT_CYCCNT) - before;
+    return debug_word(h->m, DWT_CYCCNT) - before;
 }
 
 static void cycle_counter_follows_the_core_clock(void **state)
@@ -288,7 +280,7 @@ static bool is_unprivileged_in_it_block(struct harness *h)
 
 static bool has_lazy_state_pending(struct harness *h)
 {
-    return read_word(h, FPCCR) & FPCCR_LSPACT;
+    return debug_word(h->m, FPCCR) & FPCCR_LSPACT;
 }
 
 static void snapshot_continues_in_another_process(void **state)

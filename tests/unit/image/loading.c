@@ -51,14 +51,6 @@ void loading_end(struct loading *loading)
     }
 }
 
-uint32_t loading_word(const struct loading *loading, uint32_t address)
-{
-    uint32_t word = 0;
-    struct sim_error error;
-    assert_true(bus_debug_read(loading->m, address, &word, sizeof(word), &error));
-    return word;
-}
-
 struct buffer buffer_from_text(const char *text)
 {
     struct buffer buffer = {0};

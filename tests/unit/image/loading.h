@@ -26,8 +26,6 @@ struct loading loading_start(const struct board *board, const struct buffer *fil
 struct loading loading_accept(const struct board *board, const struct buffer *file);
 void loading_end(struct loading *loading);
 
-uint32_t loading_word(const struct loading *loading, uint32_t address);
-
 struct buffer buffer_from_text(const char *text);
 
 /* These three free `file`. */

@@ -101,9 +101,9 @@ static void a_header_inside_the_first_segment_is_not_programmed(void **state)
     elf = without_sections(buffer_from_file(FIRMWARE("image_application")));
     struct loading loading = loading_accept(STM32, &elf);
     for (uint32_t offset = 0; offset < 0x4000; offset += 4) {
-        assert_int_equal(loading_word(&loading, STM32_FLASH + offset), 0xffffffff);
+        assert_int_equal(debug_word(loading.m, STM32_FLASH + offset), 0xffffffff);
     }
-    assert_int_equal(loading_word(&loading, STM32_FLASH + 0x4000), 0x20020000);
+    assert_int_equal(debug_word(loading.m, STM32_FLASH + 0x4000), 0x20020000);
     loading_end(&loading);
     buffer_free(&elf);
 }
@@ -131,7 +131,7 @@ static void the_last_byte_of_flash_fits_and_the_next_does_not(void **state)
     (void)state;
     struct buffer elf = with_copy_at(STM32_FLASH + MIB - 4, 4);
     struct loading loading = loading_accept(STM32, &elf);
-    assert_int_equal(loading_word(&loading, STM32_FLASH + MIB - 4), 0x20020000);
+    assert_int_equal(debug_word(loading.m, STM32_FLASH + MIB - 4), 0x20020000);
     loading_end(&loading);
     buffer_free(&elf);
     assert_refused(STM32, with_copy_at(STM32_FLASH + MIB - 4, 5),

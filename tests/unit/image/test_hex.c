@@ -66,7 +66,7 @@ static uint32_t word_after(const char *text, uint32_t address)
 {
     struct buffer file = buffer_from_text(text);
     struct loading loading = loading_accept(NRF52, &file);
-    uint32_t word = loading_word(&loading, address);
+    uint32_t word = debug_word(loading.m, address);
     loading_end(&loading);
     buffer_free(&file);
     return word;

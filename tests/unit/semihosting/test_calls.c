@@ -81,14 +81,6 @@ static uint32_t put_text(uint32_t address, const char *text)
     return strlen(text);
 }
 
-static uint32_t word_at(uint32_t address)
-{
-    uint32_t word = 0;
-    struct sim_error error;
-    assert_true(bus_debug_read(h->m, address, &word, sizeof(word), &error));
-    return word;
-}
-
 static uint32_t call_with(uint32_t operation, uint32_t argument)
 {
     uint32_t result = 0;
@@ -165,12 +157,12 @@ static void the_features_file_reads_seeks_and_closes(void **state)
     assert_int_equal(CALL(SYS_FLEN, handle), 5);
     assert_int_equal(CALL(SYS_ISTTY, handle), 0);
     assert_int_equal(CALL(SYS_READ, handle, OTHER_TEXT, 8), 3);
-    assert_int_equal(word_at(OTHER_TEXT), 0x42464853);
+    assert_int_equal(debug_word(h->m, OTHER_TEXT), 0x42464853);
     assert_int_equal(CALL(SYS_READ, handle, OTHER_TEXT, 8), 8);
     assert_int_equal(CALL(SYS_SEEK, handle, 6), FAILED);
     assert_int_equal(CALL(SYS_SEEK, handle, 4), 0);
     assert_int_equal(CALL(SYS_READ, handle, OTHER_TEXT, 1), 0);
-    assert_int_equal(word_at(OTHER_TEXT) & 0xff, 3);
+    assert_int_equal(debug_word(h->m, OTHER_TEXT) & 0xff, 3);
     assert_int_equal(CALL(SYS_CLOSE, handle), 0);
     assert_int_equal(CALL(SYS_FLEN, handle), FAILED);
 }
@@ -192,12 +184,12 @@ static void the_command_line_is_empty_and_the_stack_tops_the_ram(void **state)
     put_text(TEXT, "junk");
     assert_int_equal(CALL(SYS_GET_CMDLINE, TEXT, 0), FAILED);
     assert_int_equal(CALL(SYS_GET_CMDLINE, TEXT, 80), 0);
-    assert_int_equal(word_at(TEXT) & 0xff, 0);
-    assert_int_equal(word_at(BLOCK + 4), 0);
+    assert_int_equal(debug_word(h->m, TEXT) & 0xff, 0);
+    assert_int_equal(debug_word(h->m, BLOCK + 4), 0);
     CALL(SYS_HEAPINFO, TEXT);
-    assert_int_equal(word_at(TEXT + 8), RAM_END);
+    assert_int_equal(debug_word(h->m, TEXT + 8), RAM_END);
     CALL(SYS_HEAPINFO, 0);
-    assert_int_equal(word_at(BLOCK + 8), RAM_END);
+    assert_int_equal(debug_word(h->m, BLOCK + 8), RAM_END);
 }
 
 static void output_ends_with_its_memory(void **state)
@@ -239,7 +231,7 @@ static void a_read_takes_one_line_and_loses_nothing(void **state)
     assert_int_equal(CALL(SYS_READ, 0, TEXT, 100), 98);
     assert_int_equal(CALL(SYS_READ, 0, TEXT, 100), 97);
     assert_int_equal(outcome, SEMIHOSTING_DONE);
-    assert_int_equal(word_at(TEXT), 0x0a646e65);
+    assert_int_equal(debug_word(h->m, TEXT), 0x0a646e65);
 }
 
 static uint32_t random_word(struct random *r)

@@ -72,22 +72,12 @@ void bench_clear(struct harness *h, uint32_t address, uint32_t bits)
     bench_write(h, address, bench_read(h, address) & ~bits);
 }
 
-uint32_t bench_peek(struct harness *h, uint32_t address)
-{
-    uint32_t value = 0;
-    struct sim_error error;
-    if (!bus_debug_read(h->m, address, &value, sizeof(value), &error)) {
-        test_fail("%s", error.message);
-    }
-    return value;
-}
-
 /* An interrupt whose line is high stays pending when it is cleared. */
 bool bench_irq(struct harness *h, unsigned irq)
 {
     uint32_t bit = 1U << irq % 32;
     bench_write(h, NVIC_ICPR + irq / 32 * 4, bit);
-    return bench_peek(h, NVIC_ISPR + irq / 32 * 4) & bit;
+    return debug_word(h->m, NVIC_ISPR + irq / 32 * 4) & bit;
 }
 
 uint64_t bench_hz(const struct harness *h, const char *clock)
@@ -105,11 +95,11 @@ void bench_assert_edge(struct test_place place, struct harness *h, uint32_t addr
                        uint32_t after, uint64_t duration_ps)
 {
     harness_run_for(h, duration_ps - 1);
-    if ((bench_peek(h, address) & bits) != (after ^ bits)) {
+    if ((debug_word(h->m, address) & bits) != (after ^ bits)) {
         harness_fail(place, h, "bits 0x%x of 0x%08x changed early", bits, address);
     }
     harness_run_for(h, 1);
-    if ((bench_peek(h, address) & bits) != after) {
+    if ((debug_word(h->m, address) & bits) != after) {
         harness_fail(place, h, "bits 0x%x of 0x%08x did not change in time", bits, address);
     }
 }

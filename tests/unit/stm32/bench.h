@@ -22,9 +22,6 @@ void bench_write_narrow(struct harness *h, uint32_t address, unsigned size, uint
 void bench_set(struct harness *h, uint32_t address, uint32_t bits);
 void bench_clear(struct harness *h, uint32_t address, uint32_t bits);
 
-/* A read without side effects. */
-uint32_t bench_peek(struct harness *h, uint32_t address);
-
 /* Whether the interrupt's line is high. */
 bool bench_irq(struct harness *h, unsigned irq);
 

@@ -48,7 +48,7 @@ static void hours_and_fractions_can_be_shifted(void **state)
     bench_set(h, RTC_CR, ADD1H);
     assert_int_equal(bench_read(h, RTC_TR), PM | 0x123000);
     bench_write(h, RTC_SHIFTR, 1U << 31 | 300);
-    assert_int_equal(bench_peek(h, RTC_TR), PM | 0x123001);
+    assert_int_equal(debug_word(h->m, RTC_TR), PM | 0x123001);
     assert_rises_after(h, RTC_TR, 0x02, 1300 * PS_PER_MS);
 }
 
