@@ -90,6 +90,12 @@ void harness_destroy(struct harness *h)
     free(h);
 }
 
+int harness_tear_down(void **state)
+{
+    harness_destroy(*state);
+    return 0;
+}
+
 void harness_queue(struct harness *h, const struct console_input *input)
 {
     struct sim_error error;

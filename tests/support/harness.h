@@ -40,6 +40,8 @@ struct harness {
 struct harness *harness_create(const struct harness_options *options);
 struct harness *harness_boot(const struct board *board, const char *image_path, enum engine engine);
 void harness_destroy(struct harness *h);
+/* For a cmocka test whose state is a harness. */
+int harness_tear_down(void **state);
 
 /* Queues console input: text for the default UART, or anything. */
 void harness_send(struct harness *h, const char *text);

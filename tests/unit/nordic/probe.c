@@ -17,12 +17,6 @@ int probe_set_up_dk(void **state)
     return 0;
 }
 
-int probe_tear_down(void **state)
-{
-    harness_destroy(*state);
-    return 0;
-}
-
 /* The harness collects findings from runs only. */
 static void keep_findings(struct harness *h)
 {

@@ -14,9 +14,8 @@
 struct harness *probe_start(const struct board *board, bool lenient);
 
 /* A test whose state is such a harness. */
-#define ON_THE_DK(test) cmocka_unit_test_setup_teardown(test, probe_set_up_dk, probe_tear_down)
+#define ON_THE_DK(test) cmocka_unit_test_setup_teardown(test, probe_set_up_dk, harness_tear_down)
 int probe_set_up_dk(void **state);
-int probe_tear_down(void **state);
 
 void poke(struct harness *h, uint32_t address, uint32_t value);
 uint32_t peek(struct harness *h, uint32_t address);

@@ -35,12 +35,6 @@ static int start(void **state)
     return 0;
 }
 
-static int finish(void **state)
-{
-    harness_destroy(*state);
-    return 0;
-}
-
 /* Types a line. Returns what follows its echo, up to and including the next prompt. */
 static const char *enter(struct harness *h, const char *line)
 {
@@ -173,7 +167,7 @@ static void test_slicing_changes_nothing(void **state)
         .expected = "-1023"});
 }
 
-#define AT_THE_PROMPT(test) cmocka_unit_test_setup_teardown(test, start, finish)
+#define AT_THE_PROMPT(test) cmocka_unit_test_setup_teardown(test, start, harness_tear_down)
 
 int main(void)
 {

@@ -24,12 +24,6 @@ int bench_set_up(void **state)
     return 0;
 }
 
-int bench_tear_down(void **state)
-{
-    harness_destroy(*state);
-    return 0;
-}
-
 /* An access is made inside a run that takes no time, because findings belong to a run. */
 static void begin_access(struct harness *h)
 {

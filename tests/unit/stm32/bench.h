@@ -11,9 +11,8 @@
 struct harness *bench_create(bool lenient);
 
 /* A cmocka test whose state is a bench. */
-#define BENCH_TEST(test) cmocka_unit_test_setup_teardown(test, bench_set_up, bench_tear_down)
+#define BENCH_TEST(test) cmocka_unit_test_setup_teardown(test, bench_set_up, harness_tear_down)
 int bench_set_up(void **state);
-int bench_tear_down(void **state);
 
 /* Accesses as the firmware would make them. The harness collects their findings. */
 uint32_t bench_read(struct harness *h, uint32_t address);
