@@ -125,6 +125,13 @@ static void keep_finding(struct findings *kept, const struct finding *finding)
     kept->list[kept->count++] = *finding;
 }
 
+void harness_keep_findings(struct harness *h)
+{
+    for (unsigned i = 0; i < h->m->findings.count; i++) {
+        keep_finding(&h->findings, &h->m->findings.list[i]);
+    }
+}
+
 void harness_begin(struct harness *h, const struct run_options *options)
 {
     static const struct run_options defaults = {0};
@@ -140,8 +147,8 @@ bool harness_continue(struct harness *h, uint64_t work)
     size_t size = 0;
     const uint8_t *output = console_take_output(h->m, &size);
     buffer_append(&h->console, output, size);
-    for (unsigned i = 0; stopped && i < h->m->findings.count; i++) {
-        keep_finding(&h->findings, &h->m->findings.list[i]);
+    if (stopped) {
+        harness_keep_findings(h);
     }
     return stopped;
 }

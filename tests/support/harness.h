@@ -58,6 +58,8 @@ void harness_begin(struct harness *h, const struct run_options *options);
 bool harness_continue(struct harness *h, uint64_t work);
 
 const char *harness_console(const struct harness *h);
+/* Adds the machine's findings to `findings`, as the end of a run does. */
+void harness_keep_findings(struct harness *h);
 /* Empties `console` and `findings`. */
 void harness_forget(struct harness *h);
 /* The first finding of this kind and subject (NULL for any), or NULL. */

@@ -17,20 +17,11 @@ int probe_set_up_dk(void **state)
     return 0;
 }
 
-/* The harness collects findings from runs only. */
-static void keep_findings(struct harness *h)
-{
-    const struct findings *raised = &h->m->findings;
-    for (unsigned i = 0; i < raised->count && h->findings.count < FINDINGS_MAX; i++) {
-        h->findings.list[h->findings.count++] = raised->list[i];
-    }
-}
-
 void poke(struct harness *h, uint32_t address, uint32_t value)
 {
     h->m->findings.count = 0;
     assert_true(bus_write(h->m, address, sizeof(value), value));
-    keep_findings(h);
+    harness_keep_findings(h);
 }
 
 uint32_t peek(struct harness *h, uint32_t address)
@@ -38,7 +29,7 @@ uint32_t peek(struct harness *h, uint32_t address)
     uint32_t value = 0;
     h->m->findings.count = 0;
     assert_true(bus_read(h->m, address, sizeof(value), &value));
-    keep_findings(h);
+    harness_keep_findings(h);
     return value;
 }
 
