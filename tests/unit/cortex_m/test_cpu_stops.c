@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MOMENTS FIRMWARE("cpu_moments_stm32f4_discovery")
 
@@ -259,11 +260,7 @@ static void snapshot_at_any_instruction_continues_alike(void **state)
 /* The other process: finishes the run in the snapshot on its standard input. */
 static int resume(void)
 {
-    struct buffer snapshot = {0};
-    uint8_t bytes[4096];
-    for (size_t size = 0; (size = fread(bytes, 1, sizeof bytes, stdin)) > 0;) {
-        buffer_append(&snapshot, bytes, size);
-    }
+    struct buffer snapshot = buffer_from_descriptor(STDIN_FILENO);
     struct harness *h = boot_in_way(&board_stm32f4_discovery, NULL, COMPILED_AT_ONCE);
     harness_restore(h, &snapshot);
     harness_run(h, NULL);
