@@ -59,7 +59,6 @@ static bool check_memory_size(size_t size)
 
 static void answer_written(struct session *session, Mcufarm__V1__Response__BodyCase verb)
 {
-    running_disturb(session);
     Mcufarm__V1__Done done = MCUFARM__V1__DONE__INIT;
     Mcufarm__V1__Response answer = MCUFARM__V1__RESPONSE__INIT;
     answer.body_case = verb;

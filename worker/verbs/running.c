@@ -8,7 +8,6 @@
 enum {
     /* Between looks at the host's clock: from some microseconds to a millisecond or two. */
     PORTION_WORK = 100000,
-    /* A quantum ends early once there is this much output for the broker. */
     US_PER_S = 1000000,
     NS_PER_US = 1000,
 };
@@ -18,11 +17,6 @@ static uint64_t host_time_us(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * US_PER_S + (uint64_t)now.tv_nsec / NS_PER_US;
-}
-
-void running_disturb(struct session *session)
-{
-    session->machine->run.looping = false; /* the proof was about the machine as it was */
 }
 
 static bool begin(struct session *session, const Mcufarm__V1__RunRequest *request)

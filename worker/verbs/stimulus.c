@@ -34,7 +34,6 @@ bool stimulus_queue_input(struct session *session, const Mcufarm__V1__Input *inp
         link_refuse(full ? WIRE_ERROR_LIMIT : WIRE_ERROR_INVALID_ARGUMENT, "%s", error.message);
         return false;
     }
-    running_disturb(session);
     return true;
 }
 

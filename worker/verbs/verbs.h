@@ -32,8 +32,6 @@ void state_restore(struct session *session);
 
 /* running.c */
 void running_quantum(struct session *session, const Mcufarm__Worker__Quantum *quantum);
-/* Tells a run in progress that the machine was changed from outside. */
-void running_disturb(struct session *session);
 
 /* stimulus.c. The first refuses the command if it returns false, and otherwise sends nothing. */
 bool stimulus_queue_input(struct session *session, const Mcufarm__V1__Input *input);
