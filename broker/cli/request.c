@@ -63,9 +63,7 @@ static Mcufarm__V1__Request envelop(const ProtobufCMessage *verb)
 
 const ProtobufCMessage *reply_body(const Mcufarm__V1__Response *reply)
 {
-    const ProtobufCFieldDescriptor *field =
-        protobuf_c_message_descriptor_get_field(reply->base.descriptor, reply->body_case);
-    return *(ProtobufCMessage *const *)((const char *)reply + field->offset);
+    return message_member(&reply->base, reply->body_case);
 }
 
 static void wait_for_farm(const struct cli *cli, bool or_interrupt)

@@ -11,17 +11,16 @@
 #include "broker/server/queue.h"
 #include "broker/server/session.h"
 #include "broker/server/verbs/verbs.h"
+#include "proto/wire/fields.h"
 
 /* The field `session` of the request's verb, whichever that is. */
 static const char *session_id_of(const Mcufarm__V1__Request *request)
 {
-    const ProtobufCFieldDescriptor *verb =
-        protobuf_c_message_descriptor_get_field(request->base.descriptor, request->verb_case);
+    const ProtobufCMessage *verb = message_member(&request->base, request->verb_case);
     const ProtobufCFieldDescriptor *id =
         protobuf_c_message_descriptor_get_field_by_name(verb->descriptor, "session");
     assert(id != NULL);
-    const char *body = *(const char *const *)((const char *)request + verb->offset);
-    return *(const char *const *)(body + id->offset);
+    return *(const char *const *)((const char *)verb + id->offset);
 }
 
 static void dispatch(struct call *call)

@@ -91,6 +91,13 @@ void field_mark_set(ProtobufCMessage *message, const ProtobufCFieldDescriptor *f
     }
 }
 
+const ProtobufCMessage *message_member(const ProtobufCMessage *message, unsigned number)
+{
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(message->descriptor, number);
+    return *(const ProtobufCMessage *const *)((const char *)message + field->offset);
+}
+
 ProtobufCMessage *message_new(const ProtobufCMessageDescriptor *descriptor)
 {
     ProtobufCMessage *message = malloc(descriptor->sizeof_message);

@@ -25,5 +25,8 @@ void field_mark_set(ProtobufCMessage *message, const ProtobufCFieldDescriptor *f
 const ProtobufCFieldDescriptor *field_oneof_member(const ProtobufCMessage *message,
                                                    const ProtobufCFieldDescriptor *field);
 
+/* The message in the field with this number, which must be set: the body of a request or reply. */
+const ProtobufCMessage *message_member(const ProtobufCMessage *message, unsigned number);
+
 /* A new message with every field at its default, for protobuf_c_message_free_unpacked to free. */
 ProtobufCMessage *message_new(const ProtobufCMessageDescriptor *descriptor);

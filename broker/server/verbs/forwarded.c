@@ -2,6 +2,7 @@
  * writes the reply. */
 #include "broker/server/session.h"
 #include "broker/server/verbs/verbs.h"
+#include "proto/wire/fields.h"
 
 static void on_answer(struct call *call, Mcufarm__Worker__Reply *reply)
 {
@@ -10,9 +11,7 @@ static void on_answer(struct call *call, Mcufarm__Worker__Reply *reply)
         session_condemn(call->session, "answered another verb than it was asked");
         return;
     }
-    const ProtobufCFieldDescriptor *field =
-        protobuf_c_message_descriptor_get_field(answer->base.descriptor, answer->body_case);
-    call_reply(call, *(const ProtobufCMessage *const *)((const char *)answer + field->offset));
+    call_reply(call, message_member(&answer->base, answer->body_case));
 }
 
 static void forward(struct call *call)
