@@ -1,5 +1,7 @@
 #include "proto/wire/utf8.h"
 
+#include "proto/wire/fields.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,8 +76,8 @@ void utf8_mend_message(ProtobufCMessage *message)
         if (field->label == PROTOBUF_C_LABEL_REPEATED) {
             count = *(size_t *)(base + field->quantifier_offset);
             values = *(void ***)values;
-        } else if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) {
-            count = *(uint32_t *)(base + field->quantifier_offset) == field->id;
+        } else if (field_is_in_oneof(field)) {
+            count = field_oneof_member(message, field) == field;
         }
         for (size_t j = 0; j < count && values[j] != NULL; j++) {
             if (field->type == PROTOBUF_C_TYPE_STRING) {
