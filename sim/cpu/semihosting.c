@@ -4,7 +4,6 @@
  */
 #include "sim/cpu/semihosting.h"
 
-#include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -358,7 +357,7 @@ static uint32_t sys_time(struct call *call)
 
 static uint32_t sys_elapsed(struct call *call)
 {
-    uint64_t ticks = htole64(sys_clock(call));
+    uint64_t ticks = sys_clock(call);
     return write_guest(call, call->argument, &ticks, sizeof(ticks)) ? 0 : FAILED;
 }
 
@@ -396,7 +395,7 @@ static uint32_t sys_heapinfo(struct call *call)
         uint32_t stack_base;
         uint32_t stack_limit;
     } info = {0};
-    info.heap_limit = htole32(ram->base + ram->size);
+    info.heap_limit = ram->base + ram->size;
     info.stack_base = info.heap_limit;
     /* picolibc passes the zeroed block itself, where the specification has a pointer to it. */
     uint32_t address = call->parameters[0] ? call->parameters[0] : call->argument;
@@ -459,9 +458,6 @@ static uint32_t perform(struct call *call, uint32_t number)
     if (!read_guest(call, call->argument, call->parameters,
                     operation->parameter_count * sizeof(uint32_t))) {
         return FAILED;
-    }
-    for (unsigned i = 0; i < operation->parameter_count; i++) {
-        call->parameters[i] = le32toh(call->parameters[i]);
     }
     return operation->perform(call);
 }
