@@ -236,6 +236,8 @@ void arm_write_register(struct machine *m, unsigned number, uint32_t value);
 /* priority.c */
 void arm_set_pending(struct cortex_m *cpu, unsigned exception);
 int arm_group_priority(const struct cortex_m *cpu, unsigned exception);
+/* Whether an exception is enabled and more urgent than `priority`. */
+bool arm_could_be_taken(const struct cortex_m *cpu, unsigned exception, int priority);
 int arm_execution_priority(const struct cortex_m *cpu, bool ignore_primask);
 /* The enabled, pending exception of highest priority, whether or not it can preempt. */
 unsigned arm_highest_pending(const struct cortex_m *cpu);

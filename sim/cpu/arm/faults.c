@@ -171,7 +171,7 @@ unsigned arm_record_fault(struct cortex_m *cpu, enum fault cause, uint32_t addre
 
 void arm_escalate(struct cortex_m *cpu, unsigned exception, int priority)
 {
-    if (!set_has(cpu->core->enabled, exception) || arm_group_priority(cpu, exception) >= priority) {
+    if (!arm_could_be_taken(cpu, exception, priority)) {
         if (priority < 0) {
             arm_lock_up(cpu);
             return;

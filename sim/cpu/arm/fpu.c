@@ -35,20 +35,15 @@ enum access_result arm_fpu_stack(struct cortex_m *cpu, struct accessor who, uint
     return arm_stack_write(cpu, who, address, words, FP_FRAME_WORDS);
 }
 
-static bool could_be_taken(const struct cortex_m *cpu, unsigned exception, int priority)
-{
-    return set_has(cpu->core->enabled, exception) && arm_group_priority(cpu, exception) < priority;
-}
-
 void arm_fpu_defer_stacking(struct cortex_m *cpu, uint32_t address)
 {
     int priority = arm_execution_priority(cpu, false);
     uint32_t context = FPCCR_LSPACT;
     context |= arm_is_privileged(cpu) ? 0 : FPCCR_USER;
     context |= cpu->core->ipsr == 0 ? FPCCR_THREAD : 0;
-    context |= could_be_taken(cpu, EXCEPTION_HARD_FAULT, priority) ? FPCCR_HFRDY : 0;
-    context |= could_be_taken(cpu, EXCEPTION_MEM_MANAGE, priority) ? FPCCR_MMRDY : 0;
-    context |= could_be_taken(cpu, EXCEPTION_BUS_FAULT, priority) ? FPCCR_BFRDY : 0;
+    context |= arm_could_be_taken(cpu, EXCEPTION_HARD_FAULT, priority) ? FPCCR_HFRDY : 0;
+    context |= arm_could_be_taken(cpu, EXCEPTION_MEM_MANAGE, priority) ? FPCCR_MMRDY : 0;
+    context |= arm_could_be_taken(cpu, EXCEPTION_BUS_FAULT, priority) ? FPCCR_BFRDY : 0;
     cpu->scb->FPCCR = (cpu->scb->FPCCR & ~FPCCR_CONTEXT) | context;
     cpu->scb->FPCAR = address & ~7U;
 }

@@ -83,6 +83,11 @@ int arm_group_priority(const struct cortex_m *cpu, unsigned exception)
     return without_subpriority(cpu, priority_of(cpu, exception));
 }
 
+bool arm_could_be_taken(const struct cortex_m *cpu, unsigned exception, int priority)
+{
+    return set_has(cpu->core->enabled, exception) && arm_group_priority(cpu, exception) < priority;
+}
+
 /* Of the exceptions in both sets, the one of highest priority and then of lowest number. */
 static unsigned most_urgent(const struct cortex_m *cpu, const uint32_t *set, const uint32_t *also)
 {
