@@ -203,11 +203,9 @@ void arm_lock_up(struct cortex_m *cpu)
     }
 }
 
-static bool does_nothing(const struct ir_op *op)
+static bool is_sleep(const struct ir_op *op)
 {
-    bool sleeps = op->code == IR_HELPER && (op->aux == HELPER_WFI || op->aux == HELPER_WFE);
-    bool is_padding = op->code == IR_MOVE && op->d == op->a;
-    return sleeps || is_padding;
+    return op->code == IR_HELPER && (op->aux == HELPER_WFI || op->aux == HELPER_WFE);
 }
 
 /* Moves `pc` on by an instruction, if that does no more than wait or always jump. */
@@ -224,7 +222,7 @@ static bool pass_empty_instruction(struct executor *x, uint32_t *pc)
         const struct ir_op *op = &ir.ops[i];
         if (op->code == IR_JUMP) {
             *pc = op->constant;
-        } else if (!does_nothing(op)) {
+        } else if (!is_sleep(op)) {
             return false;
         }
     }
