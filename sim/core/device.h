@@ -181,6 +181,10 @@ static inline uint32_t field_put(uint32_t value, uint32_t mask, uint32_t field)
     static const struct reg_field reg##_fields[] = {reg##_FIELDS(FIELD_NAME_){NULL, 0}}
 #define NAMED(reg) .fields = reg##_fields
 
+/* The mask of all the fields that a register declares. */
+#define ALL_FIELDS(reg) (0U reg##_FIELDS(OR_FIELD_))
+#define OR_FIELD_(reg, name, shift, width) | reg##_##name
+
 #define STATE_SKIP_(...)
 #define MEMBER_REG_(id, ...) uint32_t id;
 #define MEMBER_REGS_(id, at, n, ...) uint32_t id[n];

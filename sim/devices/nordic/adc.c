@@ -31,16 +31,16 @@ FIELDS(INTEN);
     FIELD(CONFIG, EXTREFSEL, 16, 2)
 FIELDS(CONFIG);
 
-#define STATE(REG, REGS, VAR, VARS)                                                \
-    REG(TASKS_START, TASK_START, NRF_TASK)                                         \
-    REG(TASKS_STOP, TASK_STOP, NRF_TASK)                                           \
-    REG(EVENTS_END, 0x100, NRF_EVENT)                                              \
-    NRF_INTERRUPT_REGS(REG)                                                        \
-    REG(BUSY, 0x400, .reset = 0)                                                   \
-    REG(ENABLE, 0x500, .rw = 0x3)                                                  \
-    REG(CONFIG, 0x504, .reset = 0x18, .rw = NRF_ALL_FIELDS(CONFIG), NAMED(CONFIG)) \
-    REG(RESULT, 0x508, .outside = true)                                            \
-    NRF_POWER_REG(REG)                                                             \
+#define STATE(REG, REGS, VAR, VARS)                                            \
+    REG(TASKS_START, TASK_START, NRF_TASK)                                     \
+    REG(TASKS_STOP, TASK_STOP, NRF_TASK)                                       \
+    REG(EVENTS_END, 0x100, NRF_EVENT)                                          \
+    NRF_INTERRUPT_REGS(REG)                                                    \
+    REG(BUSY, 0x400, .reset = 0)                                               \
+    REG(ENABLE, 0x500, .rw = 0x3)                                              \
+    REG(CONFIG, 0x504, .reset = 0x18, .rw = ALL_FIELDS(CONFIG), NAMED(CONFIG)) \
+    REG(RESULT, 0x508, .outside = true)                                        \
+    NRF_POWER_REG(REG)                                                         \
     VAR(uint64_t, done_tick)
 DEVICE_STATE(state, STATE);
 

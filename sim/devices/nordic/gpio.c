@@ -32,24 +32,24 @@ static void config_written(struct device *dev, const struct reg_access *access);
 
 /* Waking from System OFF leaves the port as it is, so `reset` decides what to clear. */
 #define KEPT .retained = true
-#define STATE(REG, REGS, VAR, VARS)                                                        \
-    REG(OUT, OUT_OFFSET, .written = out_written, KEPT)                                     \
-    REG(OUTSET, 0x508, .peek = peek_out, .written = out_written)                           \
-    REG(OUTCLR, 0x50c, .peek = peek_out, .written = out_written)                           \
-    REG(IN, 0x510, .peek = peek_in, .outside = true)                                       \
-    REG(DIR, DIR_OFFSET, .written = dir_written, KEPT)                                     \
-    REG(DIRSET, 0x518, .peek = peek_dir, .written = dir_written)                           \
-    REG(DIRCLR, 0x51c, .peek = peek_dir, .written = dir_written)                           \
-    REG(LATCH, 0x520, .w1c = UINT32_MAX, .written = latch_written, .outside = true, KEPT,  \
-        NRF52_ONLY)                                                                        \
-    REG(DETECTMODE, 0x524, .rw = 1, KEPT, NRF52_ONLY)                                      \
-    REGS(PIN_CNF, 0x700, PORT_PINS, .reset = PIN_CNF_INPUT, .rw = NRF_ALL_FIELDS(PIN_CNF), \
-         .written = config_written, KEPT, NAMED(PIN_CNF))                                  \
-    VAR(uint32_t, levels)                                                                  \
-    /* PIN_CNF's input settings, as a bit for each pin. */                                 \
-    VAR(uint32_t, connected)                                                               \
-    VAR(uint32_t, sense_high)                                                              \
-    VAR(uint32_t, sense_low)                                                               \
+#define STATE(REG, REGS, VAR, VARS)                                                       \
+    REG(OUT, OUT_OFFSET, .written = out_written, KEPT)                                    \
+    REG(OUTSET, 0x508, .peek = peek_out, .written = out_written)                          \
+    REG(OUTCLR, 0x50c, .peek = peek_out, .written = out_written)                          \
+    REG(IN, 0x510, .peek = peek_in, .outside = true)                                      \
+    REG(DIR, DIR_OFFSET, .written = dir_written, KEPT)                                    \
+    REG(DIRSET, 0x518, .peek = peek_dir, .written = dir_written)                          \
+    REG(DIRCLR, 0x51c, .peek = peek_dir, .written = dir_written)                          \
+    REG(LATCH, 0x520, .w1c = UINT32_MAX, .written = latch_written, .outside = true, KEPT, \
+        NRF52_ONLY)                                                                       \
+    REG(DETECTMODE, 0x524, .rw = 1, KEPT, NRF52_ONLY)                                     \
+    REGS(PIN_CNF, 0x700, PORT_PINS, .reset = PIN_CNF_INPUT, .rw = ALL_FIELDS(PIN_CNF),    \
+         .written = config_written, KEPT, NAMED(PIN_CNF))                                 \
+    VAR(uint32_t, levels)                                                                 \
+    /* PIN_CNF's input settings, as a bit for each pin. */                                \
+    VAR(uint32_t, connected)                                                              \
+    VAR(uint32_t, sense_high)                                                             \
+    VAR(uint32_t, sense_low)                                                              \
     VAR(bool, detect, KEPT) /* as GPIOTE and POWER last heard it */
 DEVICE_STATE(state, STATE);
 

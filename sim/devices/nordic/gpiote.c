@@ -30,18 +30,18 @@ FIELDS(CONFIG);
 
 static void config_written(struct device *dev, const struct reg_access *access);
 
-#define STATE(REG, REGS, VAR, VARS)                                                            \
-    REGS(TASKS_OUT, TASK_OUT, MAX_CHANNELS, NRF_TASK)                                          \
-    REGS(TASKS_SET, TASK_SET, MAX_CHANNELS, NRF_TASK, NRF52_ONLY)                              \
-    REGS(TASKS_CLR, TASK_CLR, MAX_CHANNELS, NRF_TASK, NRF52_ONLY)                              \
-    REGS(EVENTS_IN, 0x100, MAX_CHANNELS, NRF_EVENT, .outside = true)                           \
-    REG(EVENTS_PORT, 0x17c, NRF_EVENT, .outside = true)                                        \
-    NRF_INTERRUPT_REGS(REG)                                                                    \
-    REGS(CONFIG, 0x510, MAX_CHANNELS, .rw = NRF_ALL_FIELDS(CONFIG), .written = config_written, \
-         NAMED(CONFIG))                                                                        \
-    NRF_POWER_REG(REG)                                                                         \
-    VARS(bool, outputs, MAX_CHANNELS)                                                          \
-    VARS(uint8_t, held_pins, MAX_CHANNELS, .retained = true)                                   \
+#define STATE(REG, REGS, VAR, VARS)                                                        \
+    REGS(TASKS_OUT, TASK_OUT, MAX_CHANNELS, NRF_TASK)                                      \
+    REGS(TASKS_SET, TASK_SET, MAX_CHANNELS, NRF_TASK, NRF52_ONLY)                          \
+    REGS(TASKS_CLR, TASK_CLR, MAX_CHANNELS, NRF_TASK, NRF52_ONLY)                          \
+    REGS(EVENTS_IN, 0x100, MAX_CHANNELS, NRF_EVENT, .outside = true)                       \
+    REG(EVENTS_PORT, 0x17c, NRF_EVENT, .outside = true)                                    \
+    NRF_INTERRUPT_REGS(REG)                                                                \
+    REGS(CONFIG, 0x510, MAX_CHANNELS, .rw = ALL_FIELDS(CONFIG), .written = config_written, \
+         NAMED(CONFIG))                                                                    \
+    NRF_POWER_REG(REG)                                                                     \
+    VARS(bool, outputs, MAX_CHANNELS)                                                      \
+    VARS(uint8_t, held_pins, MAX_CHANNELS, .retained = true)                               \
     VAR(uint8_t, detecting_ports, .retained = true)
 DEVICE_STATE(state, STATE);
 

@@ -26,19 +26,19 @@ static void erase_page_partly(struct device *dev, const struct reg_access *acces
 static void erase_all(struct device *dev, const struct reg_access *access);
 static void erase_uicr(struct device *dev, const struct reg_access *access);
 
-#define STATE(REG, REGS, VAR, VARS)                                                      \
-    REG(READY, 0x400, .peek = peek_ready)                                                \
-    REG(READYNEXT, 0x408, .peek = peek_ready, NRF52_ONLY)                                \
-    REG(CONFIG, 0x504, .rw = CONFIG_WEN, NAMED(CONFIG))                                  \
-    REG(ERASEPAGE, 0x508, .written = erase_page)                                         \
-    REG(ERASEALL, 0x50c, .written = erase_all)                                           \
-    REG(ERASEPCR0, 0x510, .written = erase_page)                                         \
-    REG(ERASEUICR, 0x514, .written = erase_uicr)                                         \
-    REG(ERASEPAGEPARTIAL, 0x518, .written = erase_page_partly, NRF52_ONLY)               \
-    REG(ERASEPAGEPARTIALCFG, 0x51c, .reset = 10, .rw = 0x7f, NRF52_ONLY)                 \
-    REG(ICACHECNF, 0x540, .rw = NRF_ALL_FIELDS(ICACHECNF), NRF52_ONLY, NAMED(ICACHECNF)) \
-    VAR(bool, busy)                                                                      \
-    VAR(uint64_t, ready_tick)                                                            \
+#define STATE(REG, REGS, VAR, VARS)                                                  \
+    REG(READY, 0x400, .peek = peek_ready)                                            \
+    REG(READYNEXT, 0x408, .peek = peek_ready, NRF52_ONLY)                            \
+    REG(CONFIG, 0x504, .rw = CONFIG_WEN, NAMED(CONFIG))                              \
+    REG(ERASEPAGE, 0x508, .written = erase_page)                                     \
+    REG(ERASEALL, 0x50c, .written = erase_all)                                       \
+    REG(ERASEPCR0, 0x510, .written = erase_page)                                     \
+    REG(ERASEUICR, 0x514, .written = erase_uicr)                                     \
+    REG(ERASEPAGEPARTIAL, 0x518, .written = erase_page_partly, NRF52_ONLY)           \
+    REG(ERASEPAGEPARTIALCFG, 0x51c, .reset = 10, .rw = 0x7f, NRF52_ONLY)             \
+    REG(ICACHECNF, 0x540, .rw = ALL_FIELDS(ICACHECNF), NRF52_ONLY, NAMED(ICACHECNF)) \
+    VAR(bool, busy)                                                                  \
+    VAR(uint64_t, ready_tick)                                                        \
     VARS(uint8_t, partial_ms, MAX_PAGES, .retained = true) /* of erasing, for each page */
 DEVICE_STATE(state, STATE);
 

@@ -57,10 +57,8 @@ static inline bool nrf_is_nrf52(const struct device *dev)
 
 /* INTENSET holds the enables; INTENCLR, and INTEN where a block has it, are views of it. The
  * model's INTEN_FIELDS names the bits. */
-#define NRF_FIELD_BITS_(reg, name, shift, width) | reg##_##name
-#define NRF_ALL_FIELDS(reg) (0 reg##_FIELDS(NRF_FIELD_BITS_))
-#define NRF_INTERRUPT_REGS(REG)                                                    \
-    REG(INTENSET, NRF_INTENSET_OFFSET, .w1s = NRF_ALL_FIELDS(INTEN), NAMED(INTEN)) \
+#define NRF_INTERRUPT_REGS(REG)                                                \
+    REG(INTENSET, NRF_INTENSET_OFFSET, .w1s = ALL_FIELDS(INTEN), NAMED(INTEN)) \
     REG(INTENCLR, 0x308, .peek = nrf_peek_inten, .written = nrf_intenclr_written, NAMED(INTEN))
 #define NRF_INTEN_REG(REG) \
     REG(INTEN, 0x300, .peek = nrf_peek_inten, .written = nrf_inten_written, NAMED(INTEN))

@@ -85,7 +85,7 @@ FIELDS(LFCLKSRC);
     REG(EVENTS_CTSTARTED, 0x128, NRF_EVENT, NRF52_ONLY)                                           \
     REG(EVENTS_CTSTOPPED, 0x12c, NRF_EVENT, NRF52_ONLY)                                           \
     NRF_INTERRUPT_REGS(REG)                                                                       \
-    REG(RESETREAS, 0x400, .w1c = NRF_ALL_FIELDS(RESETREAS), KEPT, NAMED(RESETREAS))               \
+    REG(RESETREAS, 0x400, .w1c = ALL_FIELDS(RESETREAS), KEPT, NAMED(RESETREAS))                   \
     REG(HFCLKRUN, 0x408, .reset = 0)                                                              \
     REG(HFCLKSTAT, 0x40c, .reset = HFCLKSTAT_STATE, NAMED(HFCLKSTAT))                             \
     REG(LFCLKRUN, 0x414, .reset = 0)                                                              \

@@ -45,7 +45,7 @@ static void prescaler_written(struct device *dev, const struct reg_access *acces
     REG(EVENTS_OVRFLW, 0x104, NRF_EVENT, .peek = peek_overflow)                         \
     REGS(EVENTS_COMPARE, 0x140, MAX_CHANNELS, NRF_EVENT, .peek = peek_compare)          \
     NRF_INTERRUPT_REGS(REG)                                                             \
-    REG(EVTEN, 0x340, .rw = NRF_ALL_FIELDS(INTEN), NAMED(INTEN))                        \
+    REG(EVTEN, 0x340, .rw = ALL_FIELDS(INTEN), NAMED(INTEN))                            \
     REG(EVTENSET, 0x344, .peek = peek_evten, .written = evtenset_written, NAMED(INTEN)) \
     REG(EVTENCLR, 0x348, .peek = peek_evten, .written = evtenclr_written, NAMED(INTEN)) \
     REG(COUNTER, 0x504, .peek = peek_counter) /* stored as it was at `count_tick` */    \
@@ -176,7 +176,7 @@ static uint32_t peek_evten(const struct device *dev, unsigned index)
 static void evtenset_written(struct device *dev, const struct reg_access *access)
 {
     struct state *s = dev->state;
-    s->EVTEN |= access->value & NRF_ALL_FIELDS(INTEN);
+    s->EVTEN |= access->value & ALL_FIELDS(INTEN);
 }
 
 static void evtenclr_written(struct device *dev, const struct reg_access *access)

@@ -33,25 +33,25 @@ FIELDS(SHORTS);
 static uint32_t peek_compare(const struct device *dev, unsigned channel);
 static uint32_t peek_cc(const struct device *dev, unsigned channel);
 
-#define STATE(REG, REGS, VAR, VARS)                                             \
-    REG(TASKS_START, TASK_START, NRF_TASK)                                      \
-    REG(TASKS_STOP, TASK_STOP, NRF_TASK)                                        \
-    REG(TASKS_COUNT, TASK_COUNT, NRF_TASK)                                      \
-    REG(TASKS_CLEAR, TASK_CLEAR, NRF_TASK)                                      \
-    REG(TASKS_SHUTDOWN, TASK_SHUTDOWN, NRF_TASK)                                \
-    REGS(TASKS_CAPTURE, TASK_CAPTURE, MAX_CHANNELS, NRF_TASK)                   \
-    REGS(EVENTS_COMPARE, 0x140, MAX_CHANNELS, NRF_EVENT, .peek = peek_compare)  \
-    REG(SHORTS, NRF_SHORTS_OFFSET, .rw = NRF_ALL_FIELDS(SHORTS), NAMED(SHORTS)) \
-    NRF_INTERRUPT_REGS(REG)                                                     \
-    REG(MODE, 0x504, .rw = 0x3)                                                 \
-    REG(BITMODE, 0x508, .rw = 0x3)                                              \
-    REG(PRESCALER, 0x510, .reset = 4, .rw = 0xf)                                \
-    REGS(CC, 0x540, MAX_CHANNELS, .rw = UINT32_MAX, .peek = peek_cc)            \
-    /* Keeps events flowing to PPI on the nRF51; here they always do. */        \
-    REG(ANOMALY73, 0xc0c, .rw = 1, NRF51_ONLY)                                  \
-    NRF_POWER_REG(REG)                                                          \
-    VAR(bool, started)                                                          \
-    VAR(uint32_t, count)                                                        \
+#define STATE(REG, REGS, VAR, VARS)                                            \
+    REG(TASKS_START, TASK_START, NRF_TASK)                                     \
+    REG(TASKS_STOP, TASK_STOP, NRF_TASK)                                       \
+    REG(TASKS_COUNT, TASK_COUNT, NRF_TASK)                                     \
+    REG(TASKS_CLEAR, TASK_CLEAR, NRF_TASK)                                     \
+    REG(TASKS_SHUTDOWN, TASK_SHUTDOWN, NRF_TASK)                               \
+    REGS(TASKS_CAPTURE, TASK_CAPTURE, MAX_CHANNELS, NRF_TASK)                  \
+    REGS(EVENTS_COMPARE, 0x140, MAX_CHANNELS, NRF_EVENT, .peek = peek_compare) \
+    REG(SHORTS, NRF_SHORTS_OFFSET, .rw = ALL_FIELDS(SHORTS), NAMED(SHORTS))    \
+    NRF_INTERRUPT_REGS(REG)                                                    \
+    REG(MODE, 0x504, .rw = 0x3)                                                \
+    REG(BITMODE, 0x508, .rw = 0x3)                                             \
+    REG(PRESCALER, 0x510, .reset = 4, .rw = 0xf)                               \
+    REGS(CC, 0x540, MAX_CHANNELS, .rw = UINT32_MAX, .peek = peek_cc)           \
+    /* Keeps events flowing to PPI on the nRF51; here they always do. */       \
+    REG(ANOMALY73, 0xc0c, .rw = 1, NRF51_ONLY)                                 \
+    NRF_POWER_REG(REG)                                                         \
+    VAR(bool, started)                                                         \
+    VAR(uint32_t, count)                                                       \
     VAR(uint64_t, count_tick) /* while it times, when `count` took its value */
 DEVICE_STATE(state, STATE);
 

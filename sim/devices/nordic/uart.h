@@ -79,10 +79,10 @@ FIELDS(CONFIG);
     REG(EVENTS_RXSTARTED, 0x14c, NRF_EVENT, NRF52_ONLY)                         \
     REG(EVENTS_TXSTARTED, 0x150, NRF_EVENT, NRF52_ONLY)                         \
     REG(EVENTS_TXSTOPPED, 0x158, NRF_EVENT, NRF52_ONLY)                         \
-    REG(SHORTS, NRF_SHORTS_OFFSET, .rw = NRF_ALL_FIELDS(SHORTS), NAMED(SHORTS)) \
+    REG(SHORTS, NRF_SHORTS_OFFSET, .rw = ALL_FIELDS(SHORTS), NAMED(SHORTS))     \
     NRF_INTEN_REG(REG)                                                          \
     NRF_INTERRUPT_REGS(REG)                                                     \
-    REG(ERRORSRC, 0x480, .w1c = NRF_ALL_FIELDS(ERRORSRC), NAMED(ERRORSRC))      \
+    REG(ERRORSRC, 0x480, .w1c = ALL_FIELDS(ERRORSRC), NAMED(ERRORSRC))          \
     REG(ENABLE, 0x500, .rw = 0xf, .written = enable_written)                    \
     REG(PSEL_RTS, 0x508, NRF_PSEL)                                              \
     REG(PSEL_TXD, 0x50c, NRF_PSEL)                                              \
@@ -97,7 +97,7 @@ FIELDS(CONFIG);
     REG(TXD_PTR, 0x544, .rw = UINT32_MAX, NRF52_ONLY)                           \
     REG(TXD_MAXCNT, 0x548, .rw = 0xffff, NRF52_ONLY)                            \
     REG(TXD_AMOUNT, 0x54c, NRF52_ONLY)                                          \
-    REG(CONFIG, 0x56c, .rw = NRF_ALL_FIELDS(CONFIG), NAMED(CONFIG))             \
+    REG(CONFIG, 0x56c, .rw = ALL_FIELDS(CONFIG), NAMED(CONFIG))                 \
     NRF_POWER_REG(REG)                                                          \
     VAR(bool, tx_started)                                                       \
     VAR(bool, tx_stopping) /* TXSTOPPED follows the frame on the line */        \

@@ -23,20 +23,19 @@ static void setting_written(struct device *dev, const struct reg_access *access)
 static void request_written(struct device *dev, const struct reg_access *access);
 
 #define SETTING .retained = true, .written = setting_written
-#define STATE(REG, REGS, VAR, VARS)                                                  \
-    REG(TASKS_START, 0x000, NRF_TASK)                                                \
-    REG(EVENTS_TIMEOUT, 0x100, NRF_EVENT)                                            \
-    NRF_INTERRUPT_REGS(REG)                                                          \
-    REG(RUNSTATUS, 0x400, .retained = true)                                          \
-    REG(REQSTATUS, 0x404, .reset = 1, .retained = true)                              \
-    REG(CRV, 0x504, .reset = UINT32_MAX, .rw = UINT32_MAX, SETTING)                  \
-    REG(RREN, 0x508, .reset = 1, .rw = 0xff, SETTING)                                \
-    REG(CONFIG, 0x50c, .reset = CONFIG_SLEEP, .rw = NRF_ALL_FIELDS(CONFIG), SETTING, \
-        NAMED(CONFIG))                                                               \
-    REGS(RR, 0x600, REQUESTS, .written = request_written)                            \
-    VAR(uint64_t, due_tick, .retained = true)                                        \
-    VAR(bool, timed_out, .retained = true) /* `due_tick` is that of the reset */     \
-    VAR(bool, paused, .retained = true)                                              \
+#define STATE(REG, REGS, VAR, VARS)                                                             \
+    REG(TASKS_START, 0x000, NRF_TASK)                                                           \
+    REG(EVENTS_TIMEOUT, 0x100, NRF_EVENT)                                                       \
+    NRF_INTERRUPT_REGS(REG)                                                                     \
+    REG(RUNSTATUS, 0x400, .retained = true)                                                     \
+    REG(REQSTATUS, 0x404, .reset = 1, .retained = true)                                         \
+    REG(CRV, 0x504, .reset = UINT32_MAX, .rw = UINT32_MAX, SETTING)                             \
+    REG(RREN, 0x508, .reset = 1, .rw = 0xff, SETTING)                                           \
+    REG(CONFIG, 0x50c, .reset = CONFIG_SLEEP, .rw = ALL_FIELDS(CONFIG), SETTING, NAMED(CONFIG)) \
+    REGS(RR, 0x600, REQUESTS, .written = request_written)                                       \
+    VAR(uint64_t, due_tick, .retained = true)                                                   \
+    VAR(bool, timed_out, .retained = true) /* `due_tick` is that of the reset */                \
+    VAR(bool, paused, .retained = true)                                                         \
     VAR(uint64_t, pause_tick, .retained = true)
 DEVICE_STATE(state, STATE);
 

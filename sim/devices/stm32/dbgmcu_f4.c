@@ -1,7 +1,6 @@
 /* The debug support block of the STM32F4 (RM0090 section 38.16). The freeze bits act only while a
  * debugger halts the core, and then no virtual time passes anyway. */
 #include "sim/devices/stm32/ports.h"
-#include "sim/devices/stm32/registers.h"
 #include "sim/devices/stm32/stm32.h"
 
 #define IDCODE_FIELDS(FIELD)     \

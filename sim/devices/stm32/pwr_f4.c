@@ -4,7 +4,6 @@
 #include "sim/core/machine.h"
 #include "sim/core/pins.h"
 #include "sim/devices/stm32/ports.h"
-#include "sim/devices/stm32/registers.h"
 #include "sim/devices/stm32/stm32.h"
 
 #define CR_FIELDS(FIELD)  \

@@ -3,10 +3,6 @@
 
 #include "sim/core/device.h"
 
-/* The mask of all the fields that a register declares. */
-#define ALL_FIELDS(reg) (0U reg##_FIELDS(OR_FIELD_))
-#define OR_FIELD_(reg, name, shift, width) | reg##_##name
-
 /*
  * A counter sets no alarm for a flag that nobody waits for, and works the flag out when it is read.
  * But a loop that reads the time cannot be skipped. So a read also starts a watch, during which

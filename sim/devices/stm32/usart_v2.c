@@ -6,7 +6,6 @@
 #include "sim/core/machine.h"
 #include "sim/core/pins.h"
 #include "sim/core/serial.h"
-#include "sim/devices/stm32/registers.h"
 #include "sim/devices/stm32/stm32.h"
 
 #define SR_FIELDS(FIELD)  \
