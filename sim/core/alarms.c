@@ -71,6 +71,16 @@ void alarm_set(struct device *dev, uint64_t time_ps)
     }
 }
 
+uint64_t device_ticks(const struct device *dev)
+{
+    return clock_ticks(dev->machine, dev->config->clocks[0]);
+}
+
+void alarm_set_at_tick(struct device *dev, uint64_t tick)
+{
+    alarm_set(dev, clock_time_of(dev->machine, dev->config->clocks[0], tick));
+}
+
 void alarm_set_far_end(struct machine *m, unsigned far_end, uint64_t time_ps)
 {
     set_slot(m, far_end, time_ps);

@@ -147,6 +147,12 @@ void irq_set(struct device *dev, unsigned output, bool level);
 /* Sets the device's one alarm. NEVER turns it off; a time that has passed means now. */
 void alarm_set(struct device *dev, uint64_t time_ps);
 
+/* The ticks of the device's first clock. */
+uint64_t device_ticks(const struct device *dev);
+
+/* Sets the alarm for a tick of the device's first clock, or NEVER. */
+void alarm_set_at_tick(struct device *dev, uint64_t tick);
+
 /* Calls `input`, then `update`, of `target`; NULL is a wire to nowhere. Chains of calls that come
  * back on themselves (firmware can wire one) are cut at a fixed depth, with a finding. */
 void device_send(struct device *target, unsigned line, uint32_t value);

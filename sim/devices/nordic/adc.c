@@ -98,7 +98,8 @@ static void task(struct device *dev, unsigned offset)
         nrf_report_disabled(dev, "TASKS_START");
     } else if (s->BUSY == 0) {
         s->BUSY = 1;
-        s->done_tick = nrf_ticks(dev) + (uint64_t)conversion_us[resolution(s)] * NRF_TICKS_PER_US;
+        s->done_tick =
+            device_ticks(dev) + (uint64_t)conversion_us[resolution(s)] * NRF_TICKS_PER_US;
     }
 }
 
@@ -116,7 +117,7 @@ static void finish(struct device *dev)
 static void update(struct device *dev)
 {
     const struct state *s = dev->state;
-    nrf_alarm_at_tick(dev, s->BUSY != 0 ? s->done_tick : NEVER);
+    alarm_set_at_tick(dev, s->BUSY != 0 ? s->done_tick : NEVER);
     nrf_update_irq(dev);
 }
 

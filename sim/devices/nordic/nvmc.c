@@ -60,7 +60,7 @@ static void take_time(struct device *dev, uint32_t time_us)
 {
     struct state *s = dev->state;
     struct machine *m = dev->machine;
-    uint64_t now = nrf_ticks(dev);
+    uint64_t now = device_ticks(dev);
     uint64_t start = s->busy ? max_u64(now, s->ready_tick) : now;
     s->busy = true;
     s->ready_tick = start + clock_hz(m, dev->config->clocks[0]) * time_us / 1000000;
@@ -201,7 +201,7 @@ static void finish(struct device *dev)
 static void update(struct device *dev)
 {
     const struct state *s = dev->state;
-    nrf_alarm_at_tick(dev, s->busy ? s->ready_tick : NEVER);
+    alarm_set_at_tick(dev, s->busy ? s->ready_tick : NEVER);
 }
 
 DEVICE_MODEL(nrf_nvmc, state, STATE, .update = update, .alarm = finish, .memory_write = program,

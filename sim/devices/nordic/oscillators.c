@@ -105,7 +105,7 @@ void nrf_oscillators_task(struct device *dev, unsigned offset)
         s->calibration_ps = after_us(dev, CALIBRATION_US);
         break;
     case TASK_CTSTART:
-        s->calibration_timer_tick = nrf_ticks(dev) + max_u64(s->CTIV * CTIV_STEP_TICKS, 1);
+        s->calibration_timer_tick = device_ticks(dev) + max_u64(s->CTIV * CTIV_STEP_TICKS, 1);
         if (nrf_is_nrf52(dev)) {
             nrf_raise(dev, INTEN_CTSTARTED);
         }
@@ -147,7 +147,7 @@ void nrf_oscillators_ring(struct device *dev)
     if (expires(&s->calibration_ps, now_ps)) {
         nrf_raise(dev, INTEN_DONE);
     }
-    if (expires(&s->calibration_timer_tick, nrf_ticks(dev))) {
+    if (expires(&s->calibration_timer_tick, device_ticks(dev))) {
         nrf_raise(dev, INTEN_CTTO);
     }
 }

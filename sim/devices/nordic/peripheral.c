@@ -117,11 +117,6 @@ bool nrf_event_is_routed(const struct device *dev, uint32_t event)
     return nrf_ppi_channels(dev->links[NRF_LINK_PPI], dev->config->base + event_offset(event)) != 0;
 }
 
-uint64_t nrf_ticks(const struct device *dev)
-{
-    return clock_ticks(dev->machine, dev->config->clocks[0]);
-}
-
 bool nrf_tick_has_come(const struct device *dev, uint64_t tick)
 {
     uint64_t time_ps = clock_time_of(dev->machine, dev->config->clocks[0], tick);
@@ -129,12 +124,7 @@ bool nrf_tick_has_come(const struct device *dev, uint64_t tick)
         return machine_has_reached(dev->machine, time_ps);
     }
     /* A clock that stands still may have got there before it stopped. */
-    return tick != NEVER && nrf_ticks(dev) >= tick;
-}
-
-void nrf_alarm_at_tick(struct device *dev, uint64_t tick)
-{
-    alarm_set(dev, clock_time_of(dev->machine, dev->config->clocks[0], tick));
+    return tick != NEVER && device_ticks(dev) >= tick;
 }
 
 unsigned nrf_selected_pin(const struct device *dev, uint32_t psel)

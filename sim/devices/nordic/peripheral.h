@@ -91,12 +91,6 @@ bool nrf_event_is_routed(const struct device *dev, uint32_t event);
 /* Whether the block's first clock has reached `tick`, which may be NEVER. */
 bool nrf_tick_has_come(const struct device *dev, uint64_t tick);
 
-/* The ticks of the block's first clock. */
-uint64_t nrf_ticks(const struct device *dev);
-
-/* Sets the alarm for a tick of the block's first clock, or NEVER. */
-void nrf_alarm_at_tick(struct device *dev, uint64_t tick);
-
 /* The pin that a PSEL value selects, or NO_PIN. */
 unsigned nrf_selected_pin(const struct device *dev, uint32_t psel);
 

@@ -155,7 +155,7 @@ static void input(struct device *dev, unsigned line, uint32_t address)
     (void)line;
     struct state *s = dev->state;
     if (s->pending == 0) {
-        s->pending_tick = nrf_ticks(dev) + 1;
+        s->pending_tick = device_ticks(dev) + 1;
     }
     s->pending |= nrf_ppi_channels(dev, address);
 }
@@ -185,7 +185,7 @@ static void trigger_pending(struct device *dev)
 static void update(struct device *dev)
 {
     const struct state *s = dev->state;
-    nrf_alarm_at_tick(dev, s->pending != 0 ? s->pending_tick : NEVER);
+    alarm_set_at_tick(dev, s->pending != 0 ? s->pending_tick : NEVER);
 }
 
 static const struct nrf_ops ops = {.task = task};

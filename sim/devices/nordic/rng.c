@@ -61,7 +61,7 @@ static uint64_t new_bytes(const struct device *dev)
     if (!s->started || !nrf_tick_has_come(dev, s->next_tick)) {
         return 0;
     }
-    return 1 + (nrf_ticks(dev) - s->next_tick) / byte_ticks(dev);
+    return 1 + (device_ticks(dev) - s->next_tick) / byte_ticks(dev);
 }
 
 static uint32_t peek_value(const struct device *dev, unsigned index)
@@ -89,7 +89,7 @@ static void task(struct device *dev, unsigned offset)
     struct state *s = dev->state;
     if (offset == TASK_START && !s->started) {
         uint64_t start_ticks = (uint64_t)timing_of(dev)->start * NRF_TICKS_PER_US;
-        s->next_tick = nrf_ticks(dev) + start_ticks + byte_ticks(dev);
+        s->next_tick = device_ticks(dev) + start_ticks + byte_ticks(dev);
     }
     s->started = offset == TASK_START;
 }
@@ -99,7 +99,7 @@ static void update(struct device *dev)
     const struct state *s = dev->state;
     bool awaited =
         s->EVENTS_VALRDY == 0 || s->SHORTS != 0 || nrf_event_is_routed(dev, INTEN_VALRDY);
-    nrf_alarm_at_tick(dev, s->started && awaited ? s->next_tick : NEVER);
+    alarm_set_at_tick(dev, s->started && awaited ? s->next_tick : NEVER);
     nrf_update_irq(dev);
 }
 

@@ -100,7 +100,7 @@ static void settle(struct device *dev)
     if (!s->started) {
         return;
     }
-    uint64_t now = nrf_ticks(dev);
+    uint64_t now = device_ticks(dev);
     for (uint32_t left = live_events(dev); left != 0; left &= left - 1) {
         uint32_t event = left & -left;
         if (event_tick(s, event) > now) {
@@ -155,7 +155,7 @@ static uint32_t peek_counter(const struct device *dev, unsigned index)
 {
     (void)index;
     const struct state *s = dev->state;
-    uint64_t increments = s->started ? (nrf_ticks(dev) - s->count_tick) / period(s) : 0;
+    uint64_t increments = s->started ? (device_ticks(dev) - s->count_tick) / period(s) : 0;
     return (uint32_t)(s->COUNTER + increments) & COUNTER_MASK;
 }
 
@@ -210,7 +210,7 @@ static void task(struct device *dev, unsigned offset)
         s->COUNTER = offset == TASK_TRIGOVRFLW ? NEAR_OVERFLOW : 0;
     }
     /* Each of these three tasks restarts the prescaler. */
-    s->count_tick = nrf_ticks(dev);
+    s->count_tick = device_ticks(dev);
 }
 
 static void update(struct device *dev)
@@ -222,7 +222,7 @@ static void update(struct device *dev)
             tick = min_u64(tick, event_tick(dev->state, event));
         }
     }
-    nrf_alarm_at_tick(dev, tick);
+    alarm_set_at_tick(dev, tick);
     nrf_update_irq(dev);
 }
 

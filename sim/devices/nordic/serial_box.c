@@ -75,7 +75,7 @@ static void update(struct device *dev)
 {
     struct serial_box *s = dev->state;
     const struct box_personality *personality = personality_of(dev);
-    nrf_alarm_at_tick(dev, personality != NULL ? personality->proceed(dev) : NEVER);
+    alarm_set_at_tick(dev, personality != NULL ? personality->proceed(dev) : NEVER);
     nrf_update_irq(dev);
     for (unsigned i = 0; i < BOX_PINS; i++) {
         bool used = personality != NULL && i < personality->pin_count;

@@ -31,7 +31,7 @@ static void task(struct device *dev, unsigned offset)
 {
     struct state *s = dev->state;
     if (offset == TASK_START && !s->measuring) {
-        s->done_tick = nrf_ticks(dev) + MEASUREMENT_TICKS;
+        s->done_tick = device_ticks(dev) + MEASUREMENT_TICKS;
     }
     s->measuring = offset == TASK_START;
 }
@@ -47,7 +47,7 @@ static void finish(struct device *dev)
 static void update(struct device *dev)
 {
     const struct state *s = dev->state;
-    nrf_alarm_at_tick(dev, s->measuring ? s->done_tick : NEVER);
+    alarm_set_at_tick(dev, s->measuring ? s->done_tick : NEVER);
     nrf_update_irq(dev);
 }
 

@@ -166,7 +166,7 @@ static void settle(struct device *dev)
     if (!s->started) {
         return;
     }
-    uint64_t increments = (nrf_ticks(dev) - s->count_tick) >> prescaler(s);
+    uint64_t increments = (device_ticks(dev) - s->count_tick) >> prescaler(s);
     s->count_tick += increments << prescaler(s);
     if (!is_counter(dev)) {
         advance(dev, increments);
@@ -205,7 +205,7 @@ static void task(struct device *dev, unsigned offset)
     case TASK_START:
         if (!s->started) {
             s->started = true;
-            s->count_tick = nrf_ticks(dev);
+            s->count_tick = device_ticks(dev);
         }
         break;
     case TASK_STOP:
@@ -237,7 +237,7 @@ static void update(struct device *dev)
             tick = min_u64(tick, match_tick(dev, channel));
         }
     }
-    nrf_alarm_at_tick(dev, tick);
+    alarm_set_at_tick(dev, tick);
     nrf_update_irq(dev);
 }
 

@@ -43,7 +43,7 @@ static void begin(struct device *dev, enum phase phase, unsigned bits)
     s->phase_end_tick = NEVER;
     if (s->FREQUENCY != 0) {
         /* K100, K250 and K400 give 160, 64 and 39 ticks a bit. */
-        s->phase_end_tick = nrf_ticks(dev) + bits * ((UINT64_C(1) << 32) / s->FREQUENCY);
+        s->phase_end_tick = device_ticks(dev) + bits * ((UINT64_C(1) << 32) / s->FREQUENCY);
     }
 }
 

@@ -32,7 +32,7 @@ static uint64_t frame_ticks(const struct device *dev)
 uint64_t nrf_uart_tick_after(const struct device *dev, unsigned frames)
 {
     uint64_t ticks = frame_ticks(dev);
-    return ticks == NEVER ? NEVER : nrf_ticks(dev) + frames * ticks;
+    return ticks == NEVER ? NEVER : device_ticks(dev) + frames * ticks;
 }
 
 /* Leaving a mode abandons whatever it was doing. */
@@ -114,7 +114,7 @@ static void update(struct device *dev)
     const struct uart *s = dev->state;
     nrf_uart_drain(dev);
     nrf_uart_send_next(dev);
-    nrf_alarm_at_tick(dev, min_u64(s->tx_sending ? s->tx_end_tick : NEVER,
+    alarm_set_at_tick(dev, min_u64(s->tx_sending ? s->tx_end_tick : NEVER,
                                    s->rx_phase == RX_STOPPING ? s->rx_timeout_tick : NEVER));
     nrf_update_irq(dev);
     drive_pins(dev);

@@ -43,7 +43,7 @@ static void reload(struct device *dev)
 {
     struct state *s = dev->state;
     s->REQSTATUS = s->RREN;
-    s->pause_tick = nrf_ticks(dev);
+    s->pause_tick = device_ticks(dev);
     s->due_tick = s->pause_tick + s->CRV + 1;
 }
 
@@ -85,10 +85,10 @@ static void set_sleeping(struct device *dev, unsigned line, uint32_t sleeping)
     bool pause = sleeping != 0 && s->RUNSTATUS != 0 && (s->CONFIG & CONFIG_SLEEP) == 0;
     if (pause && !s->paused && !s->timed_out) {
         s->paused = true;
-        s->pause_tick = nrf_ticks(dev);
+        s->pause_tick = device_ticks(dev);
     } else if (!pause && s->paused) {
         s->paused = false;
-        s->due_tick += nrf_ticks(dev) - s->pause_tick;
+        s->due_tick += device_ticks(dev) - s->pause_tick;
     }
 }
 
@@ -124,7 +124,7 @@ static void reset(struct device *dev, enum reset_cause cause)
 static void update(struct device *dev)
 {
     const struct state *s = dev->state;
-    nrf_alarm_at_tick(dev, s->RUNSTATUS != 0 && !s->paused ? s->due_tick : NEVER);
+    alarm_set_at_tick(dev, s->RUNSTATUS != 0 && !s->paused ? s->due_tick : NEVER);
     nrf_update_irq(dev);
 }
 

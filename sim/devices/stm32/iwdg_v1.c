@@ -1,5 +1,4 @@
 /* The independent watchdog of the STM32F1 and F4 (RM0090 chapter 21). */
-#include "sim/core/clock.h"
 #include "sim/core/machine.h"
 #include "sim/devices/stm32/ports.h"
 #include "sim/devices/stm32/registers.h"
@@ -43,11 +42,6 @@ enum {
     VAR(uint64_t, updated_tick) /* when the flags of SR fall */
 DEVICE_STATE(state, STATE);
 
-static uint64_t now_tick(struct device *dev)
-{
-    return clock_ticks(dev->machine, dev->config->clocks[0]);
-}
-
 static uint64_t ticks_per_count(uint32_t prescaler_code)
 {
     return UINT64_C(4) << min_u64(prescaler_code, MAX_PRESCALER_CODE);
@@ -65,10 +59,10 @@ static void key_written(struct device *dev, const struct reg_access *access)
     s->unlocked = key == KEY_UNLOCK;
     if (key == KEY_RELOAD) {
         s->counts_left = s->RLR + 1;
-        s->base_tick = now_tick(dev);
+        s->base_tick = device_ticks(dev);
     } else if (key == KEY_START && !s->running) {
         s->running = true;
-        s->base_tick = now_tick(dev);
+        s->base_tick = device_ticks(dev);
         device_send(dev->links[LINK_RCC], STM32_RCC_INPUT_FORCE_LSI, 1);
     }
 }
@@ -81,7 +75,7 @@ static bool accept_update(struct device *dev, const struct reg_access *access, u
         return false;
     }
     s->SR |= busy_flag;
-    s->updated_tick = now_tick(dev) + UPDATE_TICKS;
+    s->updated_tick = device_ticks(dev) + UPDATE_TICKS;
     return true;
 }
 
@@ -89,7 +83,7 @@ static void prescaler_written(struct device *dev, const struct reg_access *acces
 {
     struct state *s = dev->state;
     if (accept_update(dev, access, SR_PVU) && s->running) {
-        uint64_t counted = (now_tick(dev) - s->base_tick) / ticks_per_count(access->old);
+        uint64_t counted = (device_ticks(dev) - s->base_tick) / ticks_per_count(access->old);
         s->counts_left -= (uint32_t)min_u64(counted, s->counts_left);
         s->base_tick += counted * ticks_per_count(access->old);
     }
@@ -103,7 +97,7 @@ static void reload_written(struct device *dev, const struct reg_access *access)
 static void alarm_rang(struct device *dev)
 {
     struct state *s = dev->state;
-    uint64_t tick = now_tick(dev);
+    uint64_t tick = device_ticks(dev);
     if (tick >= s->updated_tick) {
         s->SR = 0;
     }
@@ -126,7 +120,7 @@ static void update(struct device *dev)
 {
     const struct state *s = dev->state;
     uint64_t tick = min_u64(expiry_tick(s), s->SR != 0 ? s->updated_tick : NEVER);
-    alarm_set(dev, clock_time_of(dev->machine, dev->config->clocks[0], tick));
+    alarm_set_at_tick(dev, tick);
 }
 
 DEVICE_MODEL(stm32_iwdg_v1, state, STATE, .reset = reset, .update = update, .alarm = alarm_rang);

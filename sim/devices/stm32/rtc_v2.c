@@ -98,11 +98,6 @@ struct moment {
     uint64_t seconds_passed; /* since `base_tick` */
 };
 
-static uint64_t now_tick(const struct device *dev)
-{
-    return clock_ticks(dev->machine, dev->config->clocks[0]);
-}
-
 static uint64_t step_ticks(const struct state *s)
 {
     return field_get(s->PRER, PRER_PREDIV_A) + 1;
@@ -136,7 +131,7 @@ static struct moment present(const struct device *dev)
     if (!is_counting(s)) {
         return moment;
     }
-    uint64_t ticks = now_tick(dev) - s->base_tick + s->prescaler_count;
+    uint64_t ticks = device_ticks(dev) - s->base_tick + s->prescaler_count;
     uint64_t steps = ticks / step_ticks(s);
     moment.prescaler_count = (uint32_t)(ticks % step_ticks(s));
     if (steps <= s->SSR) {
@@ -255,7 +250,7 @@ static uint32_t handshakes(const struct state *s)
 static void catch_up(struct device *dev)
 {
     struct state *s = dev->state;
-    uint64_t tick = now_tick(dev);
+    uint64_t tick = device_ticks(dev);
     struct moment moment = present(dev);
     if (s->CR & CR_WUTE) {
         count_wake_up(s, tick, moment.seconds_passed);
@@ -335,7 +330,7 @@ static uint32_t status_now(const struct device *dev, unsigned index)
     (void)index;
     const struct state *s = dev->state;
     uint32_t flags = s->ISR | (s->DR & (DR_YT | DR_YU) ? ISR_INITS : 0);
-    return flags_are_current(s) ? flags : flags | events_by(s, now_tick(dev));
+    return flags_are_current(s) ? flags : flags | events_by(s, device_ticks(dev));
 }
 
 static void start_watch(struct device *dev, unsigned watch)
@@ -550,7 +545,7 @@ static void reset(struct device *dev, enum reset_cause cause)
 {
     struct state *s = dev->state;
     if (cause == RESET_POWER_ON) {
-        s->base_tick = now_tick(dev);
+        s->base_tick = device_ticks(dev);
         s->handshake_tick = NEVER;
         plan_events(s);
     }

@@ -160,17 +160,12 @@ static void store(struct state *s, const struct time_base *base)
     memcpy(s->active_compare, base->active.compare, sizeof(s->active_compare));
 }
 
-static uint64_t now_tick(const struct device *dev)
-{
-    return clock_ticks(dev->machine, dev->config->clocks[0]);
-}
-
 static struct time_base present(const struct device *dev)
 {
     const struct state *s = dev->state;
     struct time_base base = load(dev);
     if (base.running) {
-        time_base_run(&base, now_tick(dev) - s->base_tick);
+        time_base_run(&base, device_ticks(dev) - s->base_tick);
     }
     return base;
 }
@@ -180,7 +175,7 @@ static void catch_up(struct device *dev)
     struct state *s = dev->state;
     struct time_base base = present(dev);
     store(s, &base);
-    s->base_tick = now_tick(dev);
+    s->base_tick = device_ticks(dev);
 }
 
 static uint64_t tick_of(const struct state *s, const struct time_base *base, uint32_t events)
@@ -237,7 +232,7 @@ static void start_watch(struct device *dev, const struct reg_access *access)
     if (flags_are_current(s)) {
         return;
     }
-    if (now_tick(dev) >= s->change_tick) {
+    if (device_ticks(dev) >= s->change_tick) {
         catch_up(dev);
         look_ahead(dev);
     }

@@ -164,11 +164,6 @@ static bool is_on(uint32_t cr1, uint32_t direction)
     return (cr1 & CR1_UE) && (cr1 & direction);
 }
 
-static uint64_t now_tick(const struct device *dev)
-{
-    return clock_ticks(dev->machine, dev->config->clocks[0]);
-}
-
 /* The transmitter */
 
 static void report_missing_pin(struct device *dev)
@@ -203,7 +198,7 @@ static void start_next_frame(struct device *dev)
     } else {
         return;
     }
-    s->tx_end_tick = now_tick(dev) + frame_ticks(s);
+    s->tx_end_tick = device_ticks(dev) + frame_ticks(s);
 }
 
 static void deliver(struct device *dev)
@@ -340,7 +335,7 @@ static void receive(struct device *dev, uint8_t byte)
     if (!listening(dev)) {
         return;
     }
-    s->idle_tick = now_tick(dev) + frame_ticks(s);
+    s->idle_tick = device_ticks(dev) + frame_ticks(s);
     if (s->SR & SR_RXNE) {
         s->SR |= SR_ORE;
         device_finding(dev, FINDING_RX_OVERRUN, SEVERITY_ERROR, "DR",
@@ -371,7 +366,7 @@ static void data_read(struct device *dev, const struct reg_access *access)
 static void alarm_rang(struct device *dev)
 {
     struct state *s = dev->state;
-    uint64_t tick = now_tick(dev);
+    uint64_t tick = device_ticks(dev);
     if (s->tx_frame != FRAME_NONE && tick >= s->tx_end_tick) {
         end_frame(dev);
     }
@@ -396,7 +391,7 @@ static void update(struct device *dev)
     bool overrun = (s->SR & SR_ORE) && (s->CR1 & CR1_RXNEIE);
     irq_set(dev, 0, (s->SR & s->CR1 & SR_INTERRUPTS) || overrun);
     uint64_t tick = min_u64(s->tx_frame != FRAME_NONE ? s->tx_end_tick : NEVER, s->idle_tick);
-    alarm_set(dev, clock_time_of(dev->machine, dev->config->clocks[0], tick));
+    alarm_set_at_tick(dev, tick);
 }
 
 static const struct serial_ops serial = {
