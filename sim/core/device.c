@@ -114,7 +114,7 @@ void device_reset_state(struct device *dev, enum reset_cause cause)
         if (power_on ? reg->reset == 0 : reg->retained) {
             continue;
         }
-        uint32_t *values = (uint32_t *)(state + reg->state_offset);
+        uint32_t *values = register_storage(dev, reg, 0);
         for (unsigned i = 0; i < reg->count; i++) {
             values[i] = reg->reset;
         }

@@ -167,6 +167,13 @@ void device_hold_in_reset(struct device *dev, bool held);
  * name alone. The device keeps the index in its state. */
 uint64_t device_random(const struct device *dev, uint64_t index);
 
+/* Where the device stores a register, or the `index`th of an array of them. */
+static inline uint32_t *register_storage(const struct device *dev, const struct reg *reg,
+                                         unsigned index)
+{
+    return (uint32_t *)((uint8_t *)dev->state + reg->state_offset) + index;
+}
+
 static inline uint32_t field_get(uint32_t value, uint32_t mask)
 {
     return (value & mask) >> __builtin_ctz(mask);

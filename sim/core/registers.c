@@ -24,7 +24,7 @@ const struct reg *register_find(const struct device_model *model, uint32_t offse
 
 static uint32_t *stored(const struct device *dev, const struct register_route *route)
 {
-    return (uint32_t *)((uint8_t *)dev->state + route->reg->state_offset) + route->index;
+    return register_storage(dev, route->reg, route->index);
 }
 
 static uint32_t current_value(const struct device *dev, const struct register_route *route)

@@ -12,18 +12,13 @@ static const struct reg *find_reg(const struct device *dev, uint32_t offset)
     return register_find(dev->model, offset, &index);
 }
 
-static uint32_t *storage(const struct device *dev, const struct reg *reg)
-{
-    return (uint32_t *)((uint8_t *)dev->state + reg->state_offset);
-}
-
 /* The stored value of a register that the model is known to have. */
 static uint32_t *word_at(const struct device *dev, uint32_t offset)
 {
     unsigned index = 0;
     const struct reg *reg = register_find(dev->model, offset, &index);
     assert(reg != NULL);
-    return storage(dev, reg) + index;
+    return register_storage(dev, reg, index);
 }
 
 static uint32_t event_offset(uint32_t event)
@@ -34,7 +29,7 @@ static uint32_t event_offset(uint32_t event)
 static bool is_powered(const struct device *dev)
 {
     const struct reg *power = find_reg(dev, NRF_POWER_OFFSET);
-    return power == NULL || *storage(dev, power) != 0;
+    return power == NULL || *register_storage(dev, power, 0) != 0;
 }
 
 void nrf_task_written(struct device *dev, const struct reg_access *access)
@@ -61,7 +56,7 @@ uint32_t nrf_peek_inten(const struct device *dev, unsigned index)
 void nrf_inten_written(struct device *dev, const struct reg_access *access)
 {
     const struct reg *intenset = find_reg(dev, NRF_INTENSET_OFFSET);
-    uint32_t *enables = storage(dev, intenset);
+    uint32_t *enables = register_storage(dev, intenset, 0);
     *enables = (*enables & ~access->lanes) | (access->value & intenset->w1s);
 }
 
@@ -72,7 +67,7 @@ void nrf_intenclr_written(struct device *dev, const struct reg_access *access)
 
 void nrf_power_written(struct device *dev, const struct reg_access *access)
 {
-    uint32_t *power = storage(dev, access->reg);
+    uint32_t *power = register_storage(dev, access->reg, 0);
     uint32_t on = *power;
     /* Resetting on the way up too drops whatever was written while the block was off. */
     if (on != access->old) {
@@ -105,11 +100,11 @@ void nrf_update_irq(struct device *dev)
         if (reg->offset >= NRF_EVENTS_OFFSET && reg->offset < NRF_EVENTS_END) {
             unsigned first = (reg->offset - NRF_EVENTS_OFFSET) / sizeof(uint32_t);
             for (unsigned i = 0; i < reg->count; i++) {
-                events |= storage(dev, reg)[i] << (first + i);
+                events |= *register_storage(dev, reg, i) << (first + i);
             }
         }
     }
-    irq_set(dev, 0, (events & *storage(dev, reg)) != 0);
+    irq_set(dev, 0, (events & *register_storage(dev, reg, 0)) != 0);
 }
 
 bool nrf_event_is_routed(const struct device *dev, uint32_t event)

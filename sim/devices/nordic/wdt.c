@@ -1,7 +1,5 @@
 /* WDT, the watchdog. Once started it cannot be stopped or reconfigured, and it runs on through a
  * software reset or a lock-up. */
-#include <string.h>
-
 #include "sim/core/machine.h"
 #include "sim/devices/nordic/peripheral.h"
 
@@ -59,9 +57,9 @@ static void task(struct device *dev, unsigned offset)
 
 static void setting_written(struct device *dev, const struct reg_access *access)
 {
-    struct state *s = dev->state;
+    const struct state *s = dev->state;
     if (s->RUNSTATUS != 0) {
-        memcpy((uint8_t *)s + access->reg->state_offset, &access->old, sizeof(access->old));
+        *register_storage(dev, access->reg, access->index) = access->old;
     }
 }
 

@@ -5,8 +5,7 @@
 
 static uint32_t *stored_value(struct device *dev, const struct reg_access *access)
 {
-    uint32_t *words = dev->state;
-    return &words[access->reg->state_offset / sizeof(uint32_t) + access->index];
+    return register_storage(dev, access->reg, access->index);
 }
 
 void stm32_undo_write(struct device *dev, const struct reg_access *access)
