@@ -203,7 +203,7 @@ uint32_t register_peek(const struct device *dev, const struct register_route *ro
     return route->reg != NULL && answers(dev) ? current_value(dev, route) : 0;
 }
 
-static uint32_t apply_masks(const struct reg *reg, uint32_t old, uint32_t lanes, uint32_t value)
+uint32_t register_apply_masks(const struct reg *reg, uint32_t old, uint32_t lanes, uint32_t value)
 {
     uint32_t replaced = (reg->rw | reg->unmodelled) & lanes;
     uint32_t cleared = (value & reg->w1c) | (~value & lanes & reg->w0c);
@@ -219,7 +219,7 @@ static bool write_has_effect(const struct device *dev, const struct register_rou
         return value != 0;
     }
     uint32_t old = *stored(dev, route);
-    return apply_masks(reg, old, lanes, value) != old;
+    return register_apply_masks(reg, old, lanes, value) != old;
 }
 
 void register_write(struct device *dev, const struct register_route *route, uint32_t lanes,
@@ -248,7 +248,7 @@ void register_write(struct device *dev, const struct register_route *route, uint
     settle(dev);
     uint32_t *word = stored(dev, route);
     struct reg_access access = {reg, route->index, lanes, value, *word};
-    *word = apply_masks(reg, *word, lanes, value);
+    *word = register_apply_masks(reg, *word, lanes, value);
     if (reg->written != NULL) {
         reg->written(dev, &access);
     }

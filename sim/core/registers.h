@@ -17,5 +17,8 @@ uint32_t register_read(struct device *dev, const struct register_route *route, u
 void register_write(struct device *dev, const struct register_route *route, uint32_t lanes,
                     uint32_t value);
 
+/* What a register that holds `old` holds after a write. `value` is 0 outside `lanes`. */
+uint32_t register_apply_masks(const struct reg *reg, uint32_t old, uint32_t lanes, uint32_t value);
+
 /* What a read would give, without its side effects and findings. */
 uint32_t register_peek(const struct device *dev, const struct register_route *route);

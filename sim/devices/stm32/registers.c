@@ -1,6 +1,7 @@
 #include "sim/devices/stm32/registers.h"
 
 #include "sim/core/findings.h"
+#include "sim/core/registers.h"
 #include "sim/devices/stm32/ports.h"
 
 static uint32_t *stored_value(struct device *dev, const struct reg_access *access)
@@ -15,13 +16,9 @@ void stm32_undo_write(struct device *dev, const struct reg_access *access)
 
 void stm32_redo_write(struct device *dev, const struct reg_access *access, uint32_t mask)
 {
-    const struct reg *reg = access->reg;
     uint32_t *stored = stored_value(dev, access);
-    uint32_t ones = access->value & mask;
-    uint32_t zeros = ~access->value & access->lanes & mask;
-    uint32_t replaced = reg->rw | reg->unmodelled;
-    *stored &= ~((zeros & (replaced | reg->w0c)) | (ones & reg->w1c));
-    *stored |= ones & (replaced | reg->w1s);
+    *stored =
+        register_apply_masks(access->reg, *stored, access->lanes & mask, access->value & mask);
 }
 
 void stm32_refuse_write(struct device *dev, const struct reg_access *access, const char *reason)
