@@ -118,7 +118,8 @@ struct device_model {
     void (*input)(struct device *dev, unsigned line, uint32_t value);
     /* The level of a pin changed. Returns whether this device cares, and so needs an update. */
     bool (*pin_changed)(struct device *dev, unsigned pin, bool level);
-    /* For a flash controller: a store to one of its memories. False means a bus error. */
+    /* For a flash controller: a store to one of its memories. `value` is 0 above its `size`
+     * bytes, and `update` follows. False means a bus error. */
     bool (*memory_write)(struct device *dev, struct memory *memory, uint32_t offset, unsigned size,
                          uint32_t value);
     /* Whether the bus may make this access; false means a bus error. NULL allows all. */

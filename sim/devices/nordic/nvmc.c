@@ -188,7 +188,6 @@ static bool program(struct device *dev, struct memory *memory, uint32_t offset, 
     word &= value;
     memory_write(memory, offset, &word, sizeof(word));
     take_time(dev, config->write_us);
-    device_update(dev);
     return true;
 }
 

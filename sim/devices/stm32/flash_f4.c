@@ -323,14 +323,13 @@ static bool is_writable(const struct device *dev, const struct memory *memory, u
 static void program(struct device *dev, struct memory *memory, uint32_t offset, unsigned size,
                     uint32_t value)
 {
-    uint32_t wanted = value & (UINT32_MAX >> (32 - 8 * size));
     uint32_t result = 0;
     memory_read(memory, offset, &result, size);
-    result &= wanted;
-    if (result != wanted) {
+    result &= value;
+    if (result != value) {
         device_finding(dev, FINDING_FLASH_WRITE, SEVERITY_ERROR, NULL,
                        "flash at 0x%08x was not erased, so it holds 0x%x and not 0x%x",
-                       memory->config->base + offset, result, wanted);
+                       memory->config->base + offset, result, value);
     }
     memory_write(memory, offset, &result, size);
     keep_busy(dev, PROGRAM_PS);
