@@ -8,9 +8,7 @@
 #include <string.h>
 
 enum {
-    OUTPUT_FIRST_CAPACITY = 256,
-    /* With this much waiting, the run loop gets a turn, so that it can have it collected. */
-    OUTPUT_PLENTY_BYTES = 16 * KIB,
+    OUTPUT_FIRST_CAPACITY = 256
 };
 
 static bool find_uart(const struct machine *m, const char *name, uint8_t *far_end,
@@ -91,7 +89,7 @@ void console_record(struct machine *m, const uint8_t *bytes, size_t size)
     make_room(console, size);
     memcpy(console->output + console->size, bytes, size);
     console->size += size;
-    m->attention |= console->size >= OUTPUT_PLENTY_BYTES;
+    m->attention |= console->size >= RUN_OUTPUT_BATCH_BYTES;
     m->watch.changed |= m->watch.active;
     input_queue_notice_output(&m->input, bytes, size);
     if (matcher_feed(&console->until, bytes, size)) {
