@@ -5,13 +5,9 @@
  */
 #include "storm.h"
 
-#define ICSR REG32(0xe000ed04)
-#define ICSR_PENDSVSET (1U << 28)
-#define SHPR3 REG32(0xe000ed20)
-#define SHPR3_PENDSV_LOWEST (0xffU << 16)
+#include "tests/firmware/cpu/cortex_m.h"
 
-#define RETURN_TO_THREAD 0xfffffffdU
-#define XPSR_THUMB (1U << 24)
+#define SHPR3_PENDSV_LOWEST (0xffU << 16)
 #define MOVS_R0 0x2000
 #define BX_LR 0x4770
 
@@ -132,7 +128,7 @@ static void rewrite_code(void)
     for (;; threads[2].turns++) {
         uint8_t value = (uint8_t)digest;
         code[0] = MOVS_R0 | value;
-        __asm__ volatile("dsb\n isb" ::: "memory");
+        barrier();
         for (int call = 0; call < 20; call++) {
             CHECK_EQ(((uint32_t(*)(void))((uintptr_t)code | 1))(), value);
         }
@@ -176,7 +172,7 @@ int main(void)
                                                           rewrite_code, wait_and_report};
     for (int i = 0; i < THREAD_COUNT; i++) {
         struct context *context = (struct context *)&threads[i].stack[STACK_WORDS] - 1;
-        context->exception_return = RETURN_TO_THREAD;
+        context->exception_return = EXC_RETURN_PROCESS;
         context->frame[FRAME_PC] = (uintptr_t)entries[i] & ~1U;
         context->frame[FRAME_XPSR] = XPSR_THUMB;
         threads[i].context = context;

@@ -5,6 +5,7 @@
 
 #define UART0_IRQ 2
 #define GPIOTE_IRQ 6
+#define TIMER0_IRQ 8
 #define TIMER1_IRQ 9
 #define RTC0_IRQ 11
 #define WDT_IRQ 16
