@@ -12,16 +12,16 @@ static volatile uint32_t timer_interrupts;
 static volatile uint32_t keep_line_high; /* for this many more interrupts */
 static volatile uint32_t wake_after;
 
-IRQ_HANDLER(TIMER_IRQ)
+IRQ_HANDLER(TIMER0_IRQ)
 {
     timer_interrupts++;
     if (keep_line_high > 0) {
         keep_line_high--;
         return;
     }
-    TIMER_COMPARE0 = 0;
+    NRF(TIMER0, TIMER_COMPARE) = 0;
     if (timer_interrupts < wake_after) {
-        TIMER_CC0 += SOON;
+        NRF(TIMER0, TIMER_CC) += SOON;
     } else {
         SCR = 0;
     }
@@ -29,12 +29,12 @@ IRQ_HANDLER(TIMER_IRQ)
 
 static void arm_timer(bool enabled)
 {
-    nvic_disable(TIMER_IRQ);
+    nvic_disable(TIMER0_IRQ);
     timer_start(SOON);
-    nvic_clear_pending(TIMER_IRQ);
+    nvic_clear_pending(TIMER0_IRQ);
     timer_interrupts = 0;
     if (enabled) {
-        nvic_enable(TIMER_IRQ);
+        nvic_enable(TIMER0_IRQ);
     }
 }
 
@@ -93,7 +93,7 @@ static void sevonpend_ends_wfe_without_a_handler(void)
     arm_timer(false);
     clear_event();
     EXPECT_SLEEPS("wfe");
-    EXPECT(NVIC_ISPR, BIT(TIMER_IRQ));
+    EXPECT(NVIC_ISPR, BIT(TIMER0_IRQ));
 
     interrupts_disable();
     arm_timer(true);
@@ -153,10 +153,10 @@ static void interrupt_line_is_a_level(void)
     interrupts_disable();
     arm_timer(true);
     ASM("wfi");
-    nvic_clear_pending(TIMER_IRQ);
-    EXPECT(NVIC_ISPR, BIT(TIMER_IRQ));
+    nvic_clear_pending(TIMER0_IRQ);
+    EXPECT(NVIC_ISPR, BIT(TIMER0_IRQ));
     /* Once pending it stays so, though the line falls. */
-    TIMER_COMPARE0 = 0;
+    NRF(TIMER0, TIMER_COMPARE) = 0;
     interrupts_enable();
     EXPECT(timer_interrupts, 1);
 }
@@ -219,13 +219,13 @@ static void second_interrupt_on_any_cycle_of_an_exit(void)
         LAST_DELAY = 200, /* well after the first handler has returned */
     };
     arm_timer(!ARMV7M);
-    TIMER_STOP = 1;
+    NRF(TIMER0, TIMER_STOP) = 1;
     hooks[IRQ0] = start_second_interrupt;
     hooks[SYS_TICK] = count_second_interrupt;
     set_priority(IRQ0, 0x80);
     for (unsigned priority = 0x40; priority <= 0xc0; priority += 0x40) {
         set_priority(SYS_TICK, (uint8_t)priority);
-        nvic_set_priority(TIMER_IRQ, (uint8_t)priority);
+        nvic_set_priority(TIMER0_IRQ, (uint8_t)priority);
         unsigned survived = 0;
         for (delay_cycles = FIRST_DELAY; delay_cycles < LAST_DELAY; delay_cycles++) {
             survived += survives_interrupts();
