@@ -110,7 +110,6 @@ static void code_that_runs_into_a_region(void)
     enum {
         ADDS_R0_1 = 0x3001,
         BX_LR = 0x4770,
-        AP_FULL = 3,
         HOT = 300,
     };
     for (unsigned i = 0; i < 32; i++) {

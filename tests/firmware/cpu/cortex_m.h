@@ -159,6 +159,16 @@ enum exception {
     IRQ3,
 };
 
+enum access_permission {
+    AP_NONE,
+    AP_PRIVILEGED,
+    AP_USER_READS,
+    AP_FULL,
+    AP_PRIVILEGED_READS = 5,
+    AP_READ_ONLY,
+    AP_READ_ONLY_TOO,
+};
+
 struct frame {
     uint32_t r[4];
     uint32_t r12;

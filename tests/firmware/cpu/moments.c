@@ -58,10 +58,6 @@ static void thread(void)
 
 int main(void)
 {
-    enum {
-        AP_PRIVILEGED = 1,
-        AP_FULL = 3,
-    };
     SHCSR = SHCSR_FAULTS_ENABLED;
     MPU_RBAR = MPU_RBAR_VALID | 0;
     MPU_RASR = MPU_RASR_AP(AP_FULL) | MPU_RASR_SIZE(30) | MPU_RASR_ENABLE;

@@ -5,16 +5,6 @@
 #define FLASH_BASE 0x08000000U
 #define SRAM_BASE 0x20000000U
 
-enum access_permission {
-    AP_NONE,
-    AP_PRIVILEGED,
-    AP_USER_READS,
-    AP_FULL,
-    AP_PRIVILEGED_READS = 5,
-    AP_READ_ONLY,
-    AP_READ_ONLY_TOO,
-};
-
 enum {
     REGION_COUNT = 8,
     ARENA_LOG2 = 10,
