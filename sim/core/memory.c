@@ -120,6 +120,17 @@ void memory_read(const struct memory *memory, uint32_t offset, void *bytes, size
     }
 }
 
+bool memory_read_word(struct machine *m, uint32_t address, uint32_t *value)
+{
+    uint32_t offset = 0;
+    const struct memory *memory = memory_find(m, address, &offset);
+    if (memory == NULL) {
+        return false;
+    }
+    memory_read(memory, offset, value, sizeof(*value));
+    return true;
+}
+
 uint8_t *memory_own_page(struct memory *memory, uint32_t page)
 {
     struct memory_page *entry = &memory->pages[page];

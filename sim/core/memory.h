@@ -40,6 +40,9 @@ void memory_release(struct memory *memory);
 /* The memory that holds `address`, directly or through its alias, or NULL. */
 struct memory *memory_find(struct machine *m, uint32_t address, uint32_t *offset);
 
+/* Reads the word at `address`. Returns false if no memory holds it. */
+bool memory_read_word(struct machine *m, uint32_t address, uint32_t *value);
+
 /* These four take a range inside the memory, and ignore its kind. */
 void memory_read(const struct memory *memory, uint32_t offset, void *bytes, size_t size);
 void memory_write(struct memory *memory, uint32_t offset, const void *bytes, size_t size);

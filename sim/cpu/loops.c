@@ -22,17 +22,6 @@ struct anchor {
     uint64_t instructions;
 };
 
-static bool read_word(struct machine *m, uint32_t address, uint32_t *value)
-{
-    uint32_t offset = 0;
-    const struct memory *memory = memory_find(m, address, &offset);
-    if (memory == NULL) {
-        return false;
-    }
-    memory_read(memory, offset, value, sizeof(*value));
-    return true;
-}
-
 void executor_note_store(struct executor *x, uint32_t address)
 {
     struct machine *m = x->machine;
@@ -46,7 +35,7 @@ void executor_note_store(struct executor *x, uint32_t address)
             return;
         }
     }
-    if (log->count == STORE_LOG_WORDS || !read_word(m, address, &log->values[log->count])) {
+    if (log->count == STORE_LOG_WORDS || !memory_read_word(m, address, &log->values[log->count])) {
         m->watch.changed = true;
         return;
     }
@@ -79,7 +68,7 @@ static bool is_back_at(const struct executor *x, const struct anchor *anchor)
     }
     for (unsigned i = 0; i < x->stores.count; i++) {
         uint32_t value = 0;
-        if (!read_word(m, x->stores.addresses[i], &value) || value != x->stores.values[i]) {
+        if (!memory_read_word(m, x->stores.addresses[i], &value) || value != x->stores.values[i]) {
             return false;
         }
     }

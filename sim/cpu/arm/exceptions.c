@@ -33,13 +33,7 @@ enum {
 
 bool arm_read_vector(struct cortex_m *cpu, unsigned exception, uint32_t *vector)
 {
-    uint32_t offset = 0;
-    uint32_t address = arm_vector_table(cpu) + 4 * exception;
-    const struct memory *memory = memory_find(cpu->machine, address, &offset);
-    if (memory != NULL) {
-        memory_read(memory, offset, vector, sizeof(*vector));
-    }
-    return memory != NULL;
+    return memory_read_word(cpu->machine, arm_vector_table(cpu) + 4 * exception, vector);
 }
 
 /* Starts the handler of the most urgent pending exception, whose frame is on the stack. */
