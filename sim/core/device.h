@@ -175,6 +175,12 @@ static inline uint32_t *register_storage(const struct device *dev, const struct 
     return (uint32_t *)((uint8_t *)dev->state + reg->state_offset) + index;
 }
 
+/* `old`, with the bytes that a write covers replaced by those written. */
+static inline uint32_t register_merge(uint32_t old, const struct reg_access *access)
+{
+    return (old & ~access->lanes) | access->value;
+}
+
 static inline uint32_t field_get(uint32_t value, uint32_t mask)
 {
     return (value & mask) >> __builtin_ctz(mask);

@@ -43,11 +43,6 @@ enum {
     VAR(bool, trace_enabled, .retained = true)
 DEVICE_STATE(state, STATE);
 
-static uint64_t tick_now(const struct device *dev)
-{
-    return clock_ticks(dev->machine, dev->config->clocks[0]);
-}
-
 static uint32_t peek_cycles(const struct device *dev, unsigned index)
 {
     const struct state *s = dev->state;
@@ -55,14 +50,14 @@ static uint32_t peek_cycles(const struct device *dev, unsigned index)
     if (!s->trace_enabled || !(s->CTRL & CTRL_CYCCNTENA)) {
         return s->CYCCNT;
     }
-    return s->CYCCNT + (uint32_t)(tick_now(dev) - s->base_tick);
+    return s->CYCCNT + (uint32_t)(device_ticks(dev) - s->base_tick);
 }
 
 static void settle(struct device *dev)
 {
     struct state *s = dev->state;
     s->CYCCNT = peek_cycles(dev, 0);
-    s->base_tick = tick_now(dev);
+    s->base_tick = device_ticks(dev);
 }
 
 static void input(struct device *dev, unsigned line, uint32_t value)

@@ -112,11 +112,6 @@ static unsigned region_count(const struct device *dev)
     return config->mpu_regions;
 }
 
-static uint32_t merged(uint32_t old, const struct reg_access *access)
-{
-    return (old & ~access->lanes) | access->value;
-}
-
 /* What was derived from the rights of a region's addresses no longer holds. */
 static void forget_region(struct device *dev, uint32_t base, uint32_t attributes)
 {
@@ -155,7 +150,7 @@ static void write_ctrl(struct device *dev, const struct reg_access *access)
     if (region_count(dev) == 0) {
         return;
     }
-    mpu->CTRL = merged(mpu->CTRL, access) & (CTRL_ENABLE | CTRL_HFNMIENA | CTRL_PRIVDEFENA);
+    mpu->CTRL = register_merge(mpu->CTRL, access) & (CTRL_ENABLE | CTRL_HFNMIENA | CTRL_PRIVDEFENA);
     if ((mpu->CTRL & CTRL_ENABLE) != 0 && mpu->CTRL != access->old) {
         space_close(dev->machine, 0, UINT32_MAX);
     }
@@ -168,7 +163,7 @@ static void write_ctrl(struct device *dev, const struct reg_access *access)
 static void write_rnr(struct device *dev, const struct reg_access *access)
 {
     struct mpu_state *mpu = dev->state;
-    uint32_t region = merged(mpu->RNR, access) & 0xff;
+    uint32_t region = register_merge(mpu->RNR, access) & 0xff;
     if (region < region_count(dev)) {
         mpu->RNR = region;
     }
@@ -197,13 +192,13 @@ static void write_rbar(struct device *dev, const struct reg_access *access)
         }
         mpu->RNR = access->value & RBAR_REGION;
     }
-    set_region(dev, merged(peek_rbar(dev, 0), access) & RBAR_ADDR, peek_rasr(dev, 0));
+    set_region(dev, register_merge(peek_rbar(dev, 0), access) & RBAR_ADDR, peek_rasr(dev, 0));
 }
 
 static void write_rasr(struct device *dev, const struct reg_access *access)
 {
     set_region(dev, peek_rbar(dev, 0) & RBAR_ADDR,
-               merged(peek_rasr(dev, 0), access) & RASR_WRITABLE);
+               register_merge(peek_rasr(dev, 0), access) & RASR_WRITABLE);
 }
 
 DEVICE_MODEL(cortex_m_mpu, mpu_state, STATE, .update = arm_system_changed);

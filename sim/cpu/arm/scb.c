@@ -51,7 +51,7 @@ static struct cortex_m *cpu_of(const struct device *dev)
 static void keep_if(struct device *dev, const struct reg_access *access, bool implemented)
 {
     if (!implemented) {
-        *(uint32_t *)((uint8_t *)dev->state + access->reg->state_offset) = access->old;
+        *register_storage(dev, access->reg, 0) = access->old;
     }
 }
 

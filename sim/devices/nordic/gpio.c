@@ -120,7 +120,7 @@ static void config_written(struct device *dev, const struct reg_access *access)
 static uint32_t after_write(uint32_t value, uint32_t offset, const struct reg_access *access)
 {
     if (access->reg->offset == offset) {
-        return (value & ~access->lanes) | access->value;
+        return register_merge(value, access);
     }
     return with_bits(value, access->value, access->reg->offset == offset + sizeof(uint32_t));
 }
