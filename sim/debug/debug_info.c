@@ -11,7 +11,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <endian.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,7 +109,7 @@ static uint32_t load_32(const uint8_t *bytes)
 {
     uint32_t value = 0;
     memcpy(&value, bytes, sizeof(value));
-    return le32toh(value);
+    return value;
 }
 
 /* No other valid sequence of line opcodes spells this one, so it can be found without decoding. */

@@ -5,7 +5,6 @@
  */
 #include "sim/image/boot.h"
 
-#include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -41,8 +40,7 @@ static bool holds_table(struct memory *memory, uint32_t offset)
         return false;
     }
     memory_read(memory, offset, &table, sizeof(table));
-    return is_stack_top(memory->machine, le32toh(table.stack)) &&
-           is_handler(memory->machine, le32toh(table.reset));
+    return is_stack_top(memory->machine, table.stack) && is_handler(memory->machine, table.reset);
 }
 
 /* The first table in the boot flash, or else in RAM. */
