@@ -124,7 +124,7 @@ bool memory_read_word(struct machine *m, uint32_t address, uint32_t *value)
 {
     uint32_t offset = 0;
     const struct memory *memory = memory_find(m, address, &offset);
-    if (memory == NULL) {
+    if (memory == NULL || !holds(memory, offset, sizeof(*value))) {
         return false;
     }
     memory_read(memory, offset, value, sizeof(*value));

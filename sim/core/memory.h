@@ -40,7 +40,7 @@ void memory_release(struct memory *memory);
 /* The memory that holds `address`, directly or through its alias, or NULL. */
 struct memory *memory_find(struct machine *m, uint32_t address, uint32_t *offset);
 
-/* Reads the word at `address`. Returns false if no memory holds it. */
+/* Reads the word at `address`. Returns false if no memory holds all of it. */
 bool memory_read_word(struct machine *m, uint32_t address, uint32_t *value);
 
 /* These four take a range inside the memory, and ignore its kind. */

@@ -40,6 +40,17 @@ static void whole_pages_are_borrowed_until_written(void **state)
     assert_int_equal(read32(m, FLASH_BASE + PAGE), UINT32_MAX);
 }
 
+static void a_word_must_lie_wholly_in_a_memory(void **state)
+{
+    struct machine *m = *state;
+    uint32_t end = FLASH_BASE + FLASH_BYTES;
+    uint32_t word = 0;
+    assert_true(memory_read_word(m, end - 4, &word));
+    assert_int_equal(word, UINT32_MAX);
+    assert_false(memory_read_word(m, end - 3, &word));
+    assert_false(memory_read_word(m, end, &word));
+}
+
 static void the_hash_is_of_the_contents_alone(void **state)
 {
     struct machine *m = *state;
@@ -239,6 +250,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         toy_test(whole_pages_are_borrowed_until_written),
+        toy_test(a_word_must_lie_wholly_in_a_memory),
         toy_test(the_hash_is_of_the_contents_alone),
         toy_test(only_real_memory_opens_and_only_ram_for_writing),
         toy_test(a_reset_closes_the_space),
