@@ -6,6 +6,8 @@
 #include "sim/core/machine.h"
 #include "sim/devices/nordic/peripheral.h"
 
+#include <string.h>
+
 enum {
     WEN_WRITE = 1,
     WEN_ERASE = 2,
@@ -132,8 +134,10 @@ static void erase_page_partly(struct device *dev, const struct reg_access *acces
 static void erase_all(struct device *dev, const struct reg_access *access)
 {
     const struct nrf_nvmc_config *config = dev->config->parameters;
+    struct state *s = dev->state;
     if ((access->value & 1) != 0 && may_erase(dev, access)) {
         blank_memory(dev, NRF_FLASH_BASE);
+        memset(s->partial_ms, 0, sizeof(s->partial_ms));
         blank_memory(dev, NRF_UICR_BASE);
         take_time(dev, config->erase_all_us);
     }

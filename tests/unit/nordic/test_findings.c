@@ -150,6 +150,25 @@ static void test_bad_flash_writes(void **state)
     assert_int_equal(peek(h, 0), 0xffffffff);
 }
 
+/* Each part is 10 ms of the 85. */
+static void test_erasing_all_forgets_partial_erases(void **state)
+{
+    struct harness *h = *state;
+    poke(h, NVMC + NVMC_CONFIG, NVMC_ERASE);
+    for (unsigned parts = 0; parts < 8; parts++) {
+        poke(h, NVMC + NVMC_ERASEPAGEPARTIAL, SPARE_FLASH);
+    }
+    poke(h, NVMC + NVMC_ERASEALL, 1);
+    poke(h, NVMC + NVMC_CONFIG, NVMC_WRITE);
+    poke(h, SPARE_FLASH, 3);
+    poke(h, NVMC + NVMC_CONFIG, NVMC_ERASE);
+    for (unsigned parts = 0; parts < 9; parts++) {
+        assert_int_equal(peek(h, SPARE_FLASH), 3);
+        poke(h, NVMC + NVMC_ERASEPAGEPARTIAL, SPARE_FLASH);
+    }
+    assert_int_equal(peek(h, SPARE_FLASH), 0xffffffff);
+}
+
 static void test_what_is_not_modelled_says_so(void **state)
 {
     const uint32_t spim_enabled = 7;
@@ -196,6 +215,7 @@ int main(void)
         ON_THE_DK(test_unrouted_pins),
         ON_THE_DK(test_dma_out_of_reach),
         ON_THE_DK(test_bad_flash_writes),
+        ON_THE_DK(test_erasing_all_forgets_partial_erases),
         ON_THE_DK(test_what_is_not_modelled_says_so),
         ON_THE_DK(test_cache_profiling_matters_only_to_its_counters),
     };
