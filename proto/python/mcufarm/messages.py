@@ -42,10 +42,391 @@ class WaveformPiece(Message):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
+class IndexRange(Message):
+    first: int = _plain(1, "uint64")
+    last: int = _plain(2, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class StackFrame(Message):
+    """A place in the code. What the images do not tell is empty, or line 0."""
+    function: str = _plain(1, "string")
+    file: str = _plain(2, "string")
+    line: int = _plain(3, "uint32")
+    address: int = _plain(4, "uint32")
+    inlined: bool | None = _optional(5, "bool")
+    tail_call: bool | None = _optional(6, "bool")
+    guessed: bool | None = _optional(7, "bool")
+    interrupted_by: str | None = _optional(8, "string")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TimeShare(Message):
+    """Inlined code counts as its host's. Without names, a share is that of a stretch of code."""
+    percent: int = _plain(1, "uint32")
+    function: str = _plain(2, "string")
+    file: str = _plain(3, "string")
+    line: int = _plain(4, "uint32")
+    address: int = _plain(5, "uint32")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Profile(Message):
+    """Where a run's virtual time went, from evenly spread samples."""
+    samples: int = _plain(1, "uint32")
+    asleep_percent: int = _plain(2, "uint32")
+    functions: list[TimeShare] = _repeated(3, TimeShare)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BreakpointHit(Message):
+    index: int = _plain(1, "uint32")
+    address: int = _plain(2, "uint32")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class WatchpointHit(Message):
+    index: int = _plain(1, "uint32")
+    address: int = _plain(2, "uint32")
+    size_bytes: int = _plain(3, "uint32")
+    write: bool = _plain(4, "bool")
+    old_value: int | None = _optional(5, "uint64")
+    new_value: int | None = _optional(6, "uint64")
+    accessed_address: int = _plain(7, "uint32")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Stop(Message):
+    """Why a run ended, and where."""
+    reason: str = _plain(1, "string")
+    message: str = _plain(2, "string")
+    exit_code: int | None = _optional(3, "int32")
+    backtrace: list[StackFrame] = _repeated(4, StackFrame)
+    backtrace_cut: bool | None = _optional(5, "bool")
+    profile: Profile | None = _optional(6, Profile)
+    breakpoint: BreakpointHit | None = _optional(7, BreakpointHit, "hit")
+    watchpoint: WatchpointHit | None = _optional(8, WatchpointHit, "hit")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Finding(Message):
+    """A mistake of the firmware, or something that it relies on and that is not simulated."""
+    kind: str = _plain(1, "string")
+    severity: str = _plain(2, "string")
+    subject: str = _plain(3, "string")
+    count: int = _plain(4, "uint32")
+    message: str = _plain(5, "string")
+    function: str = _plain(6, "string")
+    file: str = _plain(7, "string")
+    line: int = _plain(8, "uint32")
+    address: int | None = _optional(9, "uint32")
+    backtrace: list[StackFrame] = _repeated(10, StackFrame)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Wave(Message):
+    frequency_hz: float = _plain(1, "double")
+    duty: float = _plain(2, "double")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PinReading(Message):
+    name: str = _plain(1, "string")
+    label: str = _plain(2, "string")
+    high: bool = _plain(3, "bool")
+    volts: float = _plain(4, "double")
+    source: str = _plain(5, "string")
+    part: str | None = _optional(6, "string")
+    active: bool | None = _optional(7, "bool")
+    contended: bool = _plain(8, "bool")
+    wave: Wave | None = _optional(9, Wave)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PartFault(Message):
+    """A way for a part to misbehave. A NACK or a stall has a chance at each address, byte or
+    selection to which it could apply."""
+    kind: str = _plain(1, "string")
+    skip: int = _plain(2, "uint32")
+    count: int = _plain(3, "uint32")
+    stall_ns: int = _plain(4, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Part(Message):
+    """A part in a session, as it is now."""
+    name: str = _plain(1, "string")
+    type: str = _plain(2, "string")
+    fitted: bool = _plain(3, "bool")
+    bus_kind: str = _plain(4, "string")
+    address: int | None = _optional(5, "uint32")
+    pins: dict[str, str] = _map(6, "string", "string")
+    values: dict[str, float] = _map(7, "string", "double")
+    memory_bytes: int = _plain(8, "uint32")
+    fault: PartFault | None = _optional(9, PartFault)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Value(Message):
+    """A scalar, a text, or an array of scalars."""
+    name: str = _plain(1, "string")
+    type: str = _plain(2, "string")
+    kind: str = _plain(3, "string")
+    text: str = _plain(4, "string")
+    address: int = _plain(5, "uint32")
+    size_bytes: int = _plain(6, "uint32")
+    integer: int | None = _optional(7, "int64", "number")
+    large_integer: int | None = _optional(8, "uint64", "number")
+    real: float | None = _optional(9, "double", "number")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Variable(Message):
+    name: str = _plain(1, "string")
+    type: str = _plain(2, "string")
+    address: int = _plain(3, "uint32")
+    size_bytes: int = _plain(4, "uint32")
+    text: str = _plain(5, "string")
+    values: list[Value] = _repeated(6, Value)
+    cut: bool = _plain(7, "bool")
+    error: str | None = _optional(8, "string")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RegisterField(Message):
+    name: str = _plain(1, "string")
+    mask: int = _plain(2, "uint32")
+    value: int = _plain(3, "uint32")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PeripheralRegister(Message):
+    name: str = _plain(1, "string")
+    address: int = _plain(2, "uint32")
+    value: int = _plain(3, "uint32")
+    fields: list[RegisterField] = _repeated(4, RegisterField)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Peripheral(Message):
+    name: str = _plain(1, "string")
+    address: int = _plain(2, "uint32")
+    state: str = _plain(3, "string")
+    note: str = _plain(4, "string")
+    registers: list[PeripheralRegister] = _repeated(5, PeripheralRegister)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Stack(Message):
+    """A stack that the firmware has used since it was loaded into this session."""
+    name: str = _plain(1, "string")
+    top: int = _plain(2, "uint32")
+    used_bytes: int = _plain(3, "uint32")
+    size_bytes: int = _plain(4, "uint32")
+    limited_by: str = _plain(5, "string")
+    overflowed: bool = _plain(6, "bool")
+    current: bool = _plain(7, "bool")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Readings(Message):
+    """Each list is as in the reply of the verb that reads it."""
+    pins: list[PinReading] = _repeated(1, PinReading)
+    parts: list[Part] = _repeated(2, Part)
+    variables: list[Variable] = _repeated(3, Variable)
+    peripherals: list[Peripheral] = _repeated(4, Peripheral)
+    stacks: list[Stack] = _repeated(5, Stack)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TracedAccess(Message):
+    address: int = _plain(1, "uint32")
+    size_bytes: int = _plain(2, "uint32")
+    value: int = _plain(3, "uint32")
+    last_value: int | None = _optional(4, "uint32")
+    fields: dict[str, int] = _map(5, "string", "uint32")
+    by: str | None = _optional(6, "string")
+    ignored: bool = _plain(7, "bool")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TracedInterrupt(Message):
+    irq: int | None = _optional(1, "uint32")
+    disabled: bool = _plain(2, "bool")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TracedUart(Message):
+    """Bytes that followed each other on one line, or a break."""
+    data: bytes = _plain(1, "bytes")
+    pin: str = _plain(2, "string")
+    baud: int = _plain(3, "uint32")
+    framing_error: bool = _plain(4, "bool")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class I2cMessage(Message):
+    address: int = _plain(1, "uint32")
+    read: bool = _plain(2, "bool")
+    address_acknowledged: bool = _plain(3, "bool")
+    data: bytes = _plain(4, "bytes")
+    last_byte_acknowledged: bool = _plain(5, "bool")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TracedI2c(Message):
+    """A transaction on I2C, from a start to the stop."""
+    messages: list[I2cMessage] = _repeated(1, I2cMessage)
+    part: str = _plain(2, "string")
+    frequency_hz: int = _plain(3, "uint32")
+    dropped_bytes: int = _plain(4, "uint64")
+    unfinished: bool = _plain(5, "bool")
+    arbitration_lost: bool = _plain(6, "bool")
+    bus_held: bool = _plain(7, "bool")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TracedSpi(Message):
+    """The words on SPI while a part was selected. With none, until a pin rose or the clock paused
+    for 16 words."""
+    sent: bytes = _plain(1, "bytes")
+    received: bytes = _plain(2, "bytes")
+    part: str = _plain(3, "string")
+    frequency_hz: int = _plain(4, "uint32")
+    mode: int = _plain(5, "uint32")
+    word_bits: int = _plain(6, "uint32")
+    dropped_words: int = _plain(7, "uint64")
+    unfinished: bool = _plain(8, "bool")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TraceEvent(Message):
+    number: int = _plain(1, "uint64")
+    time_ns: int = _plain(2, "uint64")
+    kind: str = _plain(3, "string")
+    action: str = _plain(4, "string")
+    subject: str = _plain(5, "string")
+    text: str = _plain(6, "string")
+    count: int = _plain(7, "uint64")
+    last_time_ns: int = _plain(8, "uint64")
+    frame: StackFrame | None = _optional(9, StackFrame)
+    access: TracedAccess | None = _optional(16, TracedAccess, "detail")
+    interrupt: TracedInterrupt | None = _optional(17, TracedInterrupt, "detail")
+    uart: TracedUart | None = _optional(18, TracedUart, "detail")
+    i2c: TracedI2c | None = _optional(19, TracedI2c, "detail")
+    spi: TracedSpi | None = _optional(20, TracedSpi, "detail")
+    wave: Wave | None = _optional(21, Wave, "detail")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Trace(Message):
+    """A page of a trace."""
+    events: list[TraceEvent] = _repeated(1, TraceEvent)
+    events_kept: int = _plain(2, "uint64")
+    events_dropped: int = _plain(3, "uint64")
+    next_offset: int | None = _optional(4, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class WaveformSummary(Message):
+    changes: int = _plain(1, "uint64")
+    end_ns: int = _plain(2, "uint64")
+    cut: bool = _plain(3, "bool")
+    late_changes: int = _plain(4, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RunResult(Message):
+    stop: Stop | None = _optional(1, Stop)
+    console: str = _plain(2, "string")
+    console_bytes: bytes | None = _optional(3, "bytes")
+    console_dropped_bytes: int | None = _optional(4, "uint64")
+    findings: list[Finding] = _repeated(5, Finding)
+    findings_dropped: int | None = _optional(6, "uint64")
+    time_ns: int = _plain(7, "uint64")
+    instructions: int = _plain(8, "uint64")
+    state_hash: str = _plain(9, "string")
+    queued_input_bytes: int | None = _optional(10, "uint64")
+    pending_stimuli: int | None = _optional(11, "uint32")
+    readings: Readings | None = _optional(12, Readings)
+    trace: Trace | None = _optional(13, Trace)
+    waveform: WaveformSummary | None = _optional(14, WaveformSummary)
+    console_offset: int | None = _optional(15, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Outcome(Message):
+    """Attempts that stopped for the same reason, with the same exit code, faulting or stuck
+    instruction, findings, console and readings."""
+    number: int = _plain(1, "uint32")
+    success: bool = _plain(2, "bool")
+    count: int = _plain(3, "uint64")
+    ranges: list[IndexRange] = _repeated(4, IndexRange)
+    result: RunResult | None = _optional(5, RunResult)
+    attempt: str = _plain(6, "string")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AttemptResult(Message):
+    index: int = _plain(1, "uint64")
+    success: bool = _plain(2, "bool")
+    reason: str = _plain(3, "string")
+    console: str = _plain(4, "string")
+    time_ns: int = _plain(5, "uint64")
+    instructions: int = _plain(6, "uint64")
+    state_hash: str = _plain(7, "string")
+    outcome: int | None = _optional(8, "uint32")
+    readings: Readings | None = _optional(9, Readings)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AttemptsProgress(Message):
+    """The next attempts, in the order of their numbers."""
+    total: int = _plain(1, "uint64")
+    done: int = _plain(2, "uint64")
+    failures: int = _plain(3, "uint64")
+    outcomes: list[Outcome] = _repeated(4, Outcome)
+    results: list[AttemptResult] = _repeated(5, AttemptResult)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class FuzzCounts(Message):
+    executions: int = _plain(1, "uint64")
+    elapsed_ms: int = _plain(2, "uint64")
+    edges: int = _plain(3, "uint32")
+    corpus_inputs: int = _plain(4, "uint32")
+    failures: int = _plain(5, "uint32")
+    workers: int = _plain(6, "uint32")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class FuzzFailure(Message):
+    """One cause of failure."""
+    id: str = _plain(1, "string")
+    kind: str = _plain(2, "string")
+    message: str = _plain(3, "string")
+    input: bytes = _plain(4, "bytes")
+    input_text: str = _plain(5, "string")
+    result: RunResult | None = _optional(6, RunResult)
+    count: int = _plain(7, "uint64")
+    first_execution: int = _plain(8, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class FuzzProgress(Message):
+    """It comes a few times a second."""
+    counts: FuzzCounts | None = _optional(1, FuzzCounts)
+    inputs: list[bytes] = _repeated(2, "bytes")
+    failures: list[FuzzFailure] = _repeated(3, FuzzFailure)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
 class Event(Message):
     """Progress of a long request. Clients ignore kinds that they do not know."""
     console: ConsoleOutput | None = _optional(1, ConsoleOutput, "kind")
     waveform: WaveformPiece | None = _optional(2, WaveformPiece, "kind")
+    attempts: AttemptsProgress | None = _optional(3, AttemptsProgress, "kind")
+    fuzz: FuzzProgress | None = _optional(4, FuzzProgress, "kind")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -238,30 +619,6 @@ class ListPartTypesRequest(Call[ListPartTypesReply], verb="list_part_types", num
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class PartFault(Message):
-    """A way for a part to misbehave. A NACK or a stall has a chance at each address, byte or
-    selection to which it could apply."""
-    kind: str = _plain(1, "string")
-    skip: int = _plain(2, "uint32")
-    count: int = _plain(3, "uint32")
-    stall_ns: int = _plain(4, "uint64")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Part(Message):
-    """A part in a session, as it is now."""
-    name: str = _plain(1, "string")
-    type: str = _plain(2, "string")
-    fitted: bool = _plain(3, "bool")
-    bus_kind: str = _plain(4, "string")
-    address: int | None = _optional(5, "uint32")
-    pins: dict[str, str] = _map(6, "string", "string")
-    values: dict[str, float] = _map(7, "string", "double")
-    memory_bytes: int = _plain(8, "uint32")
-    fault: PartFault | None = _optional(9, PartFault)
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
 class Image(Message):
     id: str = _plain(1, "string")
     name: str = _plain(2, "string")
@@ -446,6 +803,42 @@ class PartMemoryStimulus(Message):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
+class UartFeed(Message):
+    name: str = _plain(1, "string")
+    pace: str = _plain(2, "string")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PinFeed(Message):
+    names: list[str] = _repeated(1, "string")
+    step_ns: int = _plain(2, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BufferFeed(Message):
+    """The bytes are copied into RAM at once, as far as they fit."""
+    name: str = _plain(1, "string")
+    length: str = _plain(2, "string")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Feed(Message):
+    """A way for any string of bytes to reach the firmware. By default it is the console's UART."""
+    uart: UartFeed | None = _optional(1, UartFeed, "way")
+    part: str | None = _optional(2, "string", "way")
+    pins: PinFeed | None = _optional(3, PinFeed, "way")
+    analog: PinFeed | None = _optional(4, PinFeed, "way")
+    buffer: BufferFeed | None = _optional(5, BufferFeed, "way")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class FeedStimulus(Message):
+    """Gives bytes to the firmware as `fuzz` does, which replays an input that it has found."""
+    into: Feed | None = _optional(1, Feed)
+    data: bytes = _plain(2, "bytes")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
 class Stimulus(Message):
     """Something done to the board from outside: one action, now or at a time. Its effect lasts
     until another replaces it, through resets too. At its instant it comes before the firmware, and
@@ -458,6 +851,7 @@ class Stimulus(Message):
     part_values: PartValuesStimulus | None = _optional(19, PartValuesStimulus, "action")
     part_fault: PartFaultStimulus | None = _optional(20, PartFaultStimulus, "action")
     part_memory: PartMemoryStimulus | None = _optional(21, PartMemoryStimulus, "action")
+    feed: FeedStimulus | None = _optional(22, FeedStimulus, "action")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -509,289 +903,6 @@ class WaveformOptions(Message):
     """The pins whose changes a run is to send. That changes nothing of what the machine does."""
     pins: list[str] = _repeated(1, "string")
     max_changes: int = _plain(2, "uint64")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class StackFrame(Message):
-    """A place in the code. What the images do not tell is empty, or line 0."""
-    function: str = _plain(1, "string")
-    file: str = _plain(2, "string")
-    line: int = _plain(3, "uint32")
-    address: int = _plain(4, "uint32")
-    inlined: bool | None = _optional(5, "bool")
-    tail_call: bool | None = _optional(6, "bool")
-    guessed: bool | None = _optional(7, "bool")
-    interrupted_by: str | None = _optional(8, "string")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class TimeShare(Message):
-    """Inlined code counts as its host's. Without names, a share is that of a stretch of code."""
-    percent: int = _plain(1, "uint32")
-    function: str = _plain(2, "string")
-    file: str = _plain(3, "string")
-    line: int = _plain(4, "uint32")
-    address: int = _plain(5, "uint32")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Profile(Message):
-    """Where a run's virtual time went, from evenly spread samples."""
-    samples: int = _plain(1, "uint32")
-    asleep_percent: int = _plain(2, "uint32")
-    functions: list[TimeShare] = _repeated(3, TimeShare)
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class BreakpointHit(Message):
-    index: int = _plain(1, "uint32")
-    address: int = _plain(2, "uint32")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class WatchpointHit(Message):
-    index: int = _plain(1, "uint32")
-    address: int = _plain(2, "uint32")
-    size_bytes: int = _plain(3, "uint32")
-    write: bool = _plain(4, "bool")
-    old_value: int | None = _optional(5, "uint64")
-    new_value: int | None = _optional(6, "uint64")
-    accessed_address: int = _plain(7, "uint32")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Stop(Message):
-    """Why a run ended, and where."""
-    reason: str = _plain(1, "string")
-    message: str = _plain(2, "string")
-    exit_code: int | None = _optional(3, "int32")
-    backtrace: list[StackFrame] = _repeated(4, StackFrame)
-    backtrace_cut: bool | None = _optional(5, "bool")
-    profile: Profile | None = _optional(6, Profile)
-    breakpoint: BreakpointHit | None = _optional(7, BreakpointHit, "hit")
-    watchpoint: WatchpointHit | None = _optional(8, WatchpointHit, "hit")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Finding(Message):
-    """A mistake of the firmware, or something that it relies on and that is not simulated."""
-    kind: str = _plain(1, "string")
-    severity: str = _plain(2, "string")
-    subject: str = _plain(3, "string")
-    count: int = _plain(4, "uint32")
-    message: str = _plain(5, "string")
-    function: str = _plain(6, "string")
-    file: str = _plain(7, "string")
-    line: int = _plain(8, "uint32")
-    address: int | None = _optional(9, "uint32")
-    backtrace: list[StackFrame] = _repeated(10, StackFrame)
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Wave(Message):
-    frequency_hz: float = _plain(1, "double")
-    duty: float = _plain(2, "double")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class PinReading(Message):
-    name: str = _plain(1, "string")
-    label: str = _plain(2, "string")
-    high: bool = _plain(3, "bool")
-    volts: float = _plain(4, "double")
-    source: str = _plain(5, "string")
-    part: str | None = _optional(6, "string")
-    active: bool | None = _optional(7, "bool")
-    contended: bool = _plain(8, "bool")
-    wave: Wave | None = _optional(9, Wave)
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Value(Message):
-    """A scalar, a text, or an array of scalars."""
-    name: str = _plain(1, "string")
-    type: str = _plain(2, "string")
-    kind: str = _plain(3, "string")
-    text: str = _plain(4, "string")
-    address: int = _plain(5, "uint32")
-    size_bytes: int = _plain(6, "uint32")
-    integer: int | None = _optional(7, "int64", "number")
-    large_integer: int | None = _optional(8, "uint64", "number")
-    real: float | None = _optional(9, "double", "number")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Variable(Message):
-    name: str = _plain(1, "string")
-    type: str = _plain(2, "string")
-    address: int = _plain(3, "uint32")
-    size_bytes: int = _plain(4, "uint32")
-    text: str = _plain(5, "string")
-    values: list[Value] = _repeated(6, Value)
-    cut: bool = _plain(7, "bool")
-    error: str | None = _optional(8, "string")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class RegisterField(Message):
-    name: str = _plain(1, "string")
-    mask: int = _plain(2, "uint32")
-    value: int = _plain(3, "uint32")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class PeripheralRegister(Message):
-    name: str = _plain(1, "string")
-    address: int = _plain(2, "uint32")
-    value: int = _plain(3, "uint32")
-    fields: list[RegisterField] = _repeated(4, RegisterField)
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Peripheral(Message):
-    name: str = _plain(1, "string")
-    address: int = _plain(2, "uint32")
-    state: str = _plain(3, "string")
-    note: str = _plain(4, "string")
-    registers: list[PeripheralRegister] = _repeated(5, PeripheralRegister)
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Stack(Message):
-    """A stack that the firmware has used since it was loaded into this session."""
-    name: str = _plain(1, "string")
-    top: int = _plain(2, "uint32")
-    used_bytes: int = _plain(3, "uint32")
-    size_bytes: int = _plain(4, "uint32")
-    limited_by: str = _plain(5, "string")
-    overflowed: bool = _plain(6, "bool")
-    current: bool = _plain(7, "bool")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Readings(Message):
-    """Each list is as in the reply of the verb that reads it."""
-    pins: list[PinReading] = _repeated(1, PinReading)
-    parts: list[Part] = _repeated(2, Part)
-    variables: list[Variable] = _repeated(3, Variable)
-    peripherals: list[Peripheral] = _repeated(4, Peripheral)
-    stacks: list[Stack] = _repeated(5, Stack)
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class TracedAccess(Message):
-    address: int = _plain(1, "uint32")
-    size_bytes: int = _plain(2, "uint32")
-    value: int = _plain(3, "uint32")
-    last_value: int | None = _optional(4, "uint32")
-    fields: dict[str, int] = _map(5, "string", "uint32")
-    by: str | None = _optional(6, "string")
-    ignored: bool = _plain(7, "bool")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class TracedInterrupt(Message):
-    irq: int | None = _optional(1, "uint32")
-    disabled: bool = _plain(2, "bool")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class TracedUart(Message):
-    """Bytes that followed each other on one line, or a break."""
-    data: bytes = _plain(1, "bytes")
-    pin: str = _plain(2, "string")
-    baud: int = _plain(3, "uint32")
-    framing_error: bool = _plain(4, "bool")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class I2cMessage(Message):
-    address: int = _plain(1, "uint32")
-    read: bool = _plain(2, "bool")
-    address_acknowledged: bool = _plain(3, "bool")
-    data: bytes = _plain(4, "bytes")
-    last_byte_acknowledged: bool = _plain(5, "bool")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class TracedI2c(Message):
-    """A transaction on I2C, from a start to the stop."""
-    messages: list[I2cMessage] = _repeated(1, I2cMessage)
-    part: str = _plain(2, "string")
-    frequency_hz: int = _plain(3, "uint32")
-    dropped_bytes: int = _plain(4, "uint64")
-    unfinished: bool = _plain(5, "bool")
-    arbitration_lost: bool = _plain(6, "bool")
-    bus_held: bool = _plain(7, "bool")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class TracedSpi(Message):
-    """The words on SPI while a part was selected. With none, until a pin rose or the clock paused
-    for 16 words."""
-    sent: bytes = _plain(1, "bytes")
-    received: bytes = _plain(2, "bytes")
-    part: str = _plain(3, "string")
-    frequency_hz: int = _plain(4, "uint32")
-    mode: int = _plain(5, "uint32")
-    word_bits: int = _plain(6, "uint32")
-    dropped_words: int = _plain(7, "uint64")
-    unfinished: bool = _plain(8, "bool")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class TraceEvent(Message):
-    number: int = _plain(1, "uint64")
-    time_ns: int = _plain(2, "uint64")
-    kind: str = _plain(3, "string")
-    action: str = _plain(4, "string")
-    subject: str = _plain(5, "string")
-    text: str = _plain(6, "string")
-    count: int = _plain(7, "uint64")
-    last_time_ns: int = _plain(8, "uint64")
-    frame: StackFrame | None = _optional(9, StackFrame)
-    access: TracedAccess | None = _optional(16, TracedAccess, "detail")
-    interrupt: TracedInterrupt | None = _optional(17, TracedInterrupt, "detail")
-    uart: TracedUart | None = _optional(18, TracedUart, "detail")
-    i2c: TracedI2c | None = _optional(19, TracedI2c, "detail")
-    spi: TracedSpi | None = _optional(20, TracedSpi, "detail")
-    wave: Wave | None = _optional(21, Wave, "detail")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Trace(Message):
-    """A page of a trace."""
-    events: list[TraceEvent] = _repeated(1, TraceEvent)
-    events_kept: int = _plain(2, "uint64")
-    events_dropped: int = _plain(3, "uint64")
-    next_offset: int | None = _optional(4, "uint64")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class WaveformSummary(Message):
-    changes: int = _plain(1, "uint64")
-    end_ns: int = _plain(2, "uint64")
-    cut: bool = _plain(3, "bool")
-    late_changes: int = _plain(4, "uint64")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class RunResult(Message):
-    stop: Stop | None = _optional(1, Stop)
-    console: str = _plain(2, "string")
-    console_bytes: bytes | None = _optional(3, "bytes")
-    console_dropped_bytes: int | None = _optional(4, "uint64")
-    findings: list[Finding] = _repeated(5, Finding)
-    findings_dropped: int | None = _optional(6, "uint64")
-    time_ns: int = _plain(7, "uint64")
-    instructions: int = _plain(8, "uint64")
-    state_hash: str = _plain(9, "string")
-    queued_input_bytes: int | None = _optional(10, "uint64")
-    pending_stimuli: int | None = _optional(11, "uint32")
-    readings: Readings | None = _optional(12, Readings)
-    trace: Trace | None = _optional(13, Trace)
-    waveform: WaveformSummary | None = _optional(14, WaveformSummary)
-    console_offset: int | None = _optional(15, "uint64")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -1224,6 +1335,172 @@ class ImportSnapshotRequest(Call[Snapshot], verb="import_snapshot", number=166):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
+class Start(Message):
+    """The state that attempts or fuzzing start from. Give either `board` and `images`, or
+    `snapshot`, which has its own seed, leniency and parts. The machine then runs once until the
+    first of `after`, `after_at` and `after_ns` holds, if one is given."""
+    board: str = _plain(1, "string")
+    images: list[str] = _repeated(2, "string")
+    snapshot: str = _plain(3, "string")
+    seed: int = _plain(4, "uint64")
+    lenient: bool = _plain(5, "bool")
+    engine: str = _plain(6, "string")
+    parts: list[PartSpec] = _repeated(7, PartSpec)
+    after: str = _plain(8, "string")
+    after_at: str = _plain(9, "string")
+    after_ns: int = _plain(10, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Attempt(Message):
+    """What one attempt has of its own."""
+    name: str = _plain(1, "string")
+    run: RunRequest | None = _optional(2, RunRequest)
+    seed: int | None = _optional(3, "uint64")
+    images: list[str] = _repeated(4, "string")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SeedSweep(Message):
+    """The seed of the random-number peripherals counts up."""
+    first: int = _plain(1, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TimeSweep(Message):
+    """A stimulus, such as a byte or an edge, comes later at each step. That finds races."""
+    stimulus: int = _plain(1, "uint32")
+    step_ns: int = _plain(2, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ByteSweep(Message):
+    """One byte of the run's `input` counts up."""
+    offset: int = _plain(1, "uint32")
+    first: int = _plain(2, "uint32")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class InputSweep(Message):
+    """Each of these in turn is the content of the run's `input`. Give one of the lists."""
+    texts: list[str] = _repeated(1, "string")
+    data: list[bytes] = _repeated(2, "bytes")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Sweep(Message):
+    """Something that varies from attempt to attempt."""
+    count: int = _plain(1, "uint64")
+    seed: SeedSweep | None = _optional(2, SeedSweep, "varies")
+    time: TimeSweep | None = _optional(3, TimeSweep, "varies")
+    byte: ByteSweep | None = _optional(4, ByteSweep, "varies")
+    inputs: InputSweep | None = _optional(5, InputSweep, "varies")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Reopen(Message):
+    index: int = _plain(1, "uint64")
+    at_start: bool = _plain(2, "bool")
+    labels: dict[str, str] = _map(3, "string", "string")
+    close_with_connection: bool = _plain(4, "bool")
+    lifetime_ms: int = _plain(5, "uint64")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AttemptsReply(Message):
+    ended_by: str = _plain(1, "string")
+    message: str = _plain(2, "string")
+    total: int = _plain(3, "uint64")
+    done: int = _plain(4, "uint64")
+    successes: int = _plain(5, "uint64")
+    failures: int = _plain(6, "uint64")
+    outcomes: list[Outcome] = _repeated(7, Outcome)
+    ungrouped: int = _plain(8, "uint64")
+    stopped_at: Outcome | None = _optional(9, Outcome)
+    workers: int = _plain(10, "uint32")
+    elapsed_ms: int = _plain(11, "uint64")
+    session: Session | None = _optional(12, Session)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class AttemptsRequest(Call[AttemptsReply], verb="attempts", number=220):
+    """Runs many attempts from one state, on all of the tenant's cores, and groups equal outcomes.
+    Each of `attempts` is run once for every combination of the `sweeps`. They are numbered from 0
+    in that order, with the last sweep changing fastest, and give the same results every time."""
+    start: Start | None = _optional(1, Start)
+    run: RunRequest | None = _optional(2, RunRequest)
+    attempts: list[Attempt] = _repeated(3, Attempt)
+    sweeps: list[Sweep] = _repeated(4, Sweep)
+    stop_at: str = _plain(5, "string")
+    stream: str = _plain(6, "string")
+    max_outcomes: int = _plain(7, "uint32")
+    ignore_console: bool = _plain(8, "bool")
+    max_workers: int = _plain(9, "uint32")
+    reopen: Reopen | None = _optional(10, Reopen)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class FuzzTarget(Message):
+    """How an input is run and judged."""
+    into: Feed | None = _optional(1, Feed)
+    fail_at: list[str] = _repeated(2, "string")
+    done_at: str = _plain(3, "string")
+    settle_ns: int = _plain(4, "uint64")
+    hang_ns: int = _plain(5, "uint64")
+    ignore: list[str] = _repeated(6, "string")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class FuzzReply(Message):
+    ended_by: str = _plain(1, "string")
+    message: str = _plain(2, "string")
+    counts: FuzzCounts | None = _optional(3, FuzzCounts)
+    failures: list[FuzzFailure] = _repeated(4, FuzzFailure)
+    coverage: Coverage | None = _optional(5, Coverage)
+    corpus: str | None = _optional(6, "string")
+    notices: list[str] = _repeated(7, "string")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class FuzzRequest(Call[FuzzReply], verb="fuzz", number=221):
+    """Searches for inputs that make unmodified firmware fail, guided by coverage, on all of the
+    tenant's cores. Failures are grouped by cause and minimised. It runs until `time_ms`,
+    `max_executions` or a cancel, and `fuzz` events tell its progress."""
+    start: Start | None = _optional(1, Start)
+    target: FuzzTarget | None = _optional(2, FuzzTarget)
+    time_ms: int = _plain(3, "uint64")
+    max_executions: int = _plain(4, "uint64")
+    inputs: list[bytes] = _repeated(5, "bytes")
+    corpus: str = _plain(6, "string")
+    save_corpus: bool = _plain(7, "bool")
+    words: list[str] = _repeated(8, "string")
+    max_input_bytes: int = _plain(9, "uint32")
+    search_seed: int = _plain(10, "uint64")
+    stop_on_failure: bool = _plain(11, "bool")
+    max_workers: int = _plain(12, "uint32")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TryInputReply(Message):
+    failure: FuzzFailure | None = _optional(1, FuzzFailure)
+    edges: list[int] = _repeated(2, "uint32")
+    edge_counts: bytes = _plain(3, "bytes")
+    time_ns: int = _plain(4, "uint64")
+    instructions: int = _plain(5, "uint64")
+    stop: Stop | None = _optional(6, Stop)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TryInputRequest(Call[TryInputReply], verb="try_input", number=222):
+    """Runs one input in a session as `fuzz` would, and then rewinds the session. It lets another
+    fuzzer drive the firmware. The first try may move the session on to where the firmware first
+    listens."""
+    session: str = _plain(1, "string")
+    target: FuzzTarget | None = _optional(2, FuzzTarget)
+    data: bytes = _plain(3, "bytes")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
 class Identity(Message):
     tenant: str = _plain(1, "string")
     is_operator: bool = _plain(2, "bool")
@@ -1416,3 +1693,6 @@ class VerbTable:
     usage = Verb(UsageRequest)
     health = Verb(HealthRequest)
     metrics = Verb(MetricsRequest)
+    attempts = Verb(AttemptsRequest)
+    fuzz = Verb(FuzzRequest)
+    try_input = Verb(TryInputRequest)

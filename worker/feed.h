@@ -1,0 +1,25 @@
+/* Feeds: the ways in which a string of bytes reaches the firmware. A `feed` stimulus and a fuzzer's
+ * execution both come here, so that the one replays the other exactly. */
+#pragma once
+
+#include "proto/mcufarm.pb-c.h"
+#include "sim/core/base.h"
+
+struct feed;
+struct machine;
+struct session;
+
+/* Looks the names up once. `message` may be NULL for the console's UART, and is not kept. */
+struct feed *feed_create(struct session *session, const Mcufarm__V1__Feed *message,
+                         struct sim_error *error);
+void feed_destroy(struct feed *feed);
+
+/* The most bytes that it can take at once. */
+size_t feed_max_bytes(const struct feed *feed);
+
+/* Gives the bytes now. It fails only if the machine's queues have no room. */
+bool feed_give(const struct feed *feed, struct machine *m, const uint8_t *bytes, size_t size,
+               struct sim_error *error);
+
+/* How many of the bytes that were given have yet to reach the chip. */
+size_t feed_bytes_left(const struct feed *feed, const struct machine *m);
