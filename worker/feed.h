@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/mcufarm.pb-c.h"
-#include "sim/core/base.h"
+#include "sim/core/stimulus.h"
 
 struct feed;
 struct machine;
@@ -23,3 +23,6 @@ bool feed_give(const struct feed *feed, struct machine *m, const uint8_t *bytes,
 
 /* How many of the bytes that were given have yet to reach the chip. */
 size_t feed_bytes_left(const struct feed *feed, const struct machine *m);
+
+/* "ready" or "line"; the first for "". */
+bool feed_read_pace(const char *word, enum input_pace *pace, struct sim_error *error);

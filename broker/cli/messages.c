@@ -73,6 +73,14 @@ bool messages_add(struct cli *cli, struct messages *messages, json_t *list, cons
     return ok;
 }
 
+json_t *messages_made(struct cli *cli, json_t *json)
+{
+    if (json == NULL) {
+        report_no_memory(cli);
+    }
+    return json;
+}
+
 void messages_free(struct messages *messages)
 {
     ProtobufCMessage **items = messages->items;

@@ -21,4 +21,7 @@ json_t *messages_load(struct cli *cli, const char *what, const char *path);
  * memory. An error starts with `origin`. */
 bool messages_add(struct cli *cli, struct messages *messages, json_t *list, const char *origin);
 
+/* Returns `json`, having reported a lack of memory if it is NULL. */
+json_t *messages_made(struct cli *cli, json_t *json);
+
 void messages_free(struct messages *messages);

@@ -71,8 +71,12 @@ const struct option_descriptor option_descriptors[OPTIONS_END] = {
     [OPTION_UART] = {"uart", "NAME",
                      "the console UART; by default the one that last transmitted, else the first "
                      "with its receiver on"},
+    [OPTION_INTO] = {"into", "FEED", "the way by which the input reaches the firmware",
+                     .is_text = true},
     [OPTION_AFTER] = {"after", "TEXT", "hold the input until the console has shown TEXT",
                       .is_text = true},
+    [OPTION_AFTER_AT] = {"after-at", "PLACE", "hold the input until the firmware reaches PLACE",
+                         .is_text = true},
     [OPTION_BAUD] = {"baud", "N",
                      "the rate of the console's far end; by default it adapts to the firmware's"},
     [OPTION_SET] = {"set", "STIMULUS", "set a pin, a button or a part; may be repeated",

@@ -17,19 +17,12 @@ enum {
     MV_PER_V = 1000
 };
 
-static json_t *made(struct cli *cli, json_t *json)
-{
-    if (json == NULL) {
-        report_no_memory(cli);
-    }
-    return json;
-}
-
 /* As a string, since JSON's integers stop short of 64 bits. */
 static json_t *read_duration(struct cli *cli, const char *what, const char *text)
 {
     uint64_t ns;
-    return duration_read(cli, what, text, &ns) ? made(cli, json_sprintf("%" PRIu64, ns)) : NULL;
+    return duration_read(cli, what, text, &ns) ? messages_made(cli, json_sprintf("%" PRIu64, ns))
+                                               : NULL;
 }
 
 static json_t *bytes_as_json(struct cli *cli, const uint8_t *bytes, size_t size)
@@ -37,7 +30,7 @@ static json_t *bytes_as_json(struct cli *cli, const uint8_t *bytes, size_t size)
     char *text = base64_encode(bytes, size);
     json_t *json = json_string(text);
     free(text);
-    return made(cli, json);
+    return messages_made(cli, json);
 }
 
 static json_t *read_hex(struct cli *cli, const char *what, const char *text)
@@ -96,8 +89,8 @@ static json_t *make_input(struct cli *cli, const char *uart, json_t *data)
         return NULL;
     }
     const char *name = strcasecmp(uart, "console") == 0 ? cli_option(cli, OPTION_UART) : uart;
-    return made(cli, json_pack("{s{ss?ss?so}}", "input", "uart", name, "pace",
-                               cli_option(cli, OPTION_INPUT_PACE), "data", data));
+    return messages_made(cli, json_pack("{s{ss?ss?so}}", "input", "uart", name, "pace",
+                                        cli_option(cli, OPTION_INPUT_PACE), "data", data));
 }
 
 static bool read_fault_setting(struct cli *cli, json_t *fault, char *setting)
@@ -113,19 +106,20 @@ static bool read_fault_setting(struct cli *cli, json_t *fault, char *setting)
     }
     uint64_t number;
     return number_parse(cli, key, text, 0, UINT32_MAX, &number) &&
-           json_object_set_new(fault, key, made(cli, json_integer((json_int_t)number))) == 0;
+           json_object_set_new(fault, key, messages_made(cli, json_integer((json_int_t)number))) ==
+               0;
 }
 
 static json_t *read_fault(struct cli *cli, const char *part, char *text)
 {
-    json_t *fault = made(cli, json_pack("{ss}", "kind", text_next(&text, ",")));
+    json_t *fault = messages_made(cli, json_pack("{ss}", "kind", text_next(&text, ",")));
     while (fault != NULL && text != NULL) {
         if (!read_fault_setting(cli, fault, text_next(&text, ","))) {
             json_decref(fault);
             return NULL;
         }
     }
-    return made(cli, json_pack("{s{ssso}}", "part_fault", "part", part, "fault", fault));
+    return messages_made(cli, json_pack("{s{ssso}}", "part_fault", "part", part, "fault", fault));
 }
 
 /* "OWNER.PROPERTY=TEXT" */
@@ -144,8 +138,8 @@ static json_t *read_property(struct cli *cli, const char *owner, const char *pro
     if (!real_parse(cli, property, text_next(&text, ""), &value)) {
         return NULL;
     }
-    return made(cli,
-                json_pack("{s{sss{sf}}}", "part_values", "part", owner, "values", property, value));
+    return messages_made(
+        cli, json_pack("{s{sss{sf}}}", "part_values", "part", owner, "values", property, value));
 }
 
 static json_t *read_memory(struct cli *cli, const char *part, const char *offset_text,
@@ -158,8 +152,8 @@ static json_t *read_memory(struct cli *cli, const char *part, const char *offset
     if (data == NULL) {
         return NULL;
     }
-    return made(cli, json_pack("{s{sssIso}}", "part_memory", "part", part, "offset",
-                               (json_int_t)offset, "data", data));
+    return messages_made(cli, json_pack("{s{sssIso}}", "part_memory", "part", part, "offset",
+                                        (json_int_t)offset, "data", data));
 }
 
 static json_t *read_held_press(struct cli *cli, const char *name, const char *duration)
@@ -173,7 +167,7 @@ static json_t *read_held_press(struct cli *cli, const char *name, const char *du
         report_usage(cli, "a press needs a duration above 0; without one the button stays pressed");
         return NULL;
     }
-    return made(cli, json_pack("{s{ssso}}", "button", "name", name, "hold_ns", hold));
+    return messages_made(cli, json_pack("{s{ssso}}", "button", "name", name, "hold_ns", hold));
 }
 
 static bool read_volts(const char *text, double *volts)
@@ -208,8 +202,8 @@ static json_t *read_pin(struct cli *cli, const char *name, const char *text)
     };
     for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++) {
         if (strcasecmp(text, words[i].word) == 0) {
-            return made(cli, json_pack("{s{ssss}}", words[i].action, "name", name, words[i].field,
-                                       words[i].value));
+            return messages_made(cli, json_pack("{s{ssss}}", words[i].action, "name", name,
+                                                words[i].field, words[i].value));
         }
     }
     if (strncasecmp(text, "press:", strlen("press:")) == 0) {
@@ -217,7 +211,7 @@ static json_t *read_pin(struct cli *cli, const char *name, const char *text)
     }
     double volts;
     if (read_volts(text, &volts)) {
-        return made(cli, json_pack("{s{sssf}}", "pin", "name", name, "volts", volts));
+        return messages_made(cli, json_pack("{s{sssf}}", "pin", "name", name, "volts", volts));
     }
     report_usage(cli,
                  "%s cannot be set to '%s': a pin takes high, low, float or a voltage (1.65V), and "

@@ -5,6 +5,7 @@
 #include "sim/core/names.h"
 #include "sim/core/nets.h"
 #include "sim/core/probe.h"
+#include "sim/core/stimulus_checked.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -160,13 +161,24 @@ static void change_part(struct part *part, const struct checked_stimulus *stimul
     device_update(part->device);
 }
 
-static void send_bytes(struct machine *m, const struct stimulus *given)
+static bool queue_bytes(struct machine *m, const struct checked_stimulus *stimulus,
+                        struct sim_error *error)
 {
-    struct console_input input = {given->target, given->bytes, given->size, .pace = given->pace};
+    const struct stimulus *given = &stimulus->given;
+    struct console_input input = {.bytes = given->bytes, .size = given->size, .pace = given->pace};
+    if (!input_queue_append(&m->input, (uint8_t)stimulus->target, &input, error)) {
+        return false;
+    }
+    serial_send_input(m);
+    return true;
+}
+
+static void send_bytes(struct machine *m, const struct checked_stimulus *stimulus)
+{
+    const char *uart = stimulus->given.target;
     struct sim_error error;
-    if (!console_queue_input(m, &input, &error)) {
-        finding_raise(m, FINDING_RX_OVERRUN, SEVERITY_WARNING,
-                      given->target != NULL ? given->target : "console",
+    if (!queue_bytes(m, stimulus, &error)) {
+        finding_raise(m, FINDING_RX_OVERRUN, SEVERITY_WARNING, uart != NULL ? uart : "console",
                       "the client's bytes were dropped when their time came: %s", error.message);
     }
 }
@@ -181,10 +193,38 @@ static void apply(struct machine *m, const struct checked_stimulus *stimulus)
     } else if (given->kind == STIMULUS_FAULT) {
         part_set_fault(&m->parts[stimulus->target], &given->fault);
     } else if (given->kind == STIMULUS_UART) {
-        send_bytes(m, given);
+        send_bytes(m, stimulus);
     } else {
         change_part(&m->parts[stimulus->target], stimulus);
     }
+}
+
+bool stimulus_give_checked(struct machine *m, const struct checked_stimulus *stimulus,
+                           struct sim_error *error)
+{
+    if (stimulus->given.kind == STIMULUS_UART) {
+        return queue_bytes(m, stimulus, error);
+    }
+    apply(m, stimulus);
+    return true;
+}
+
+static size_t count_unsent(const struct machine *m, unsigned far_end)
+{
+    size_t count = 0;
+    for (const struct input_chunk *chunk = m->input.first; chunk != NULL; chunk = chunk->next) {
+        count += chunk->uart == far_end ? chunk->end - chunk->start : 0;
+    }
+    for (unsigned i = 0; i < m->far_ends.count; i++) {
+        bool is_on_wire = m->far_ends.states[i].arrival_ps != NEVER;
+        count += is_on_wire && (far_end == i || far_end == INPUT_ANY_UART);
+    }
+    return count;
+}
+
+size_t stimulus_bytes_left(const struct machine *m, const struct checked_stimulus *stimulus)
+{
+    return stimulus->given.kind == STIMULUS_UART ? count_unsent(m, stimulus->target) : 0;
 }
 
 void stimuli_schedule(struct machine *m)

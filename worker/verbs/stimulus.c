@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sim/core/stimulus.h"
+#include "worker/feed.h"
 #include "worker/verbs/verbs.h"
 
 static_assert((int)WIRE_INPUT_MAX_BYTES == (int)CONSOLE_INPUT_MAX, "one limit for input");
@@ -27,9 +28,8 @@ static struct stimulus *add(struct script *script, const struct stimulus *timing
 static bool read_input(const Mcufarm__V1__Input *message, struct console_input *input,
                        struct sim_error *error)
 {
-    static const char *const paces[] = {[PACE_READY] = "ready", [PACE_LINE] = "line", NULL};
-    unsigned pace = PACE_READY;
-    if (message->pace[0] != '\0' && !words_find(paces, "input pace", message->pace, &pace, error)) {
+    enum input_pace pace;
+    if (!feed_read_pace(message->pace, &pace, error)) {
         return false;
     }
     *input = (struct console_input){
