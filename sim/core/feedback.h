@@ -33,5 +33,26 @@ struct comparison_log {
     size_t count;
 };
 
-/* Between runs; NULL ends it. Runs are slower meanwhile, but the translations are kept. */
+/* Between runs; NULL ends it. Runs are slower meanwhile, but the translations are kept. The log
+ * starts empty, and between runs the caller may set its count back to 0. */
 void feedback_log_comparisons(struct machine *m, struct comparison_log *log);
+
+/* The rest is for the engines. */
+
+struct feedback {
+    bool counting;
+    bool muted; /* during a trial */
+    struct comparison_log *log;
+};
+
+/* The place of an edge is the top of from * FROM_FACTOR + to * TO_FACTOR. */
+#define FEEDBACK_FROM_FACTOR 0x85ebca6bU
+#define FEEDBACK_TO_FACTOR 0x9e3779b1U
+
+static inline uint32_t feedback_edge_place(uint32_t from, uint32_t to)
+{
+    return (from * FEEDBACK_FROM_FACTOR + to * FEEDBACK_TO_FACTOR) / FEEDBACK_EDGES;
+}
+
+void feedback_note_edge(struct machine *m, uint32_t from, uint32_t to);
+void feedback_note_comparison(struct machine *m, struct comparison comparison);

@@ -3,6 +3,7 @@
 
 #include "sim/core/cpu.h"
 #include "sim/core/device.h"
+#include "sim/core/feedback.h"
 #include "sim/core/findings.h"
 #include "sim/core/machine_parts.h"
 #include "sim/core/memory.h"
@@ -49,6 +50,7 @@ struct machine {
     struct recorder *recorder;         /* the first of a list */
     struct guide guide;                /* for whoever hosts the machine to set */
     bool covering;                     /* the translations note which instructions run */
+    struct feedback feedback;
     struct stacks stacks;
 
     /* The rest, but for the findings, is for sim/core alone. */

@@ -1,8 +1,8 @@
 /*
  * The address space: one reservation of host addresses, of which only touched pages cost memory.
  *
- *     | CPU scratch | state arena | access maps | the guest's 4 GiB |
- *                   ^ base
+ *     | feedback | CPU scratch | state arena | access maps | the guest's 4 GiB |
+ *                              ^ base
  *
  * Everything lies at a fixed distance from the base, so compiled code reaches all of it from one
  * host register. An access map has an entry for each 32-byte granule of guest addresses: how many
@@ -17,7 +17,9 @@
 struct machine;
 
 enum {
-    SPACE_SCRATCH_BYTES = 64 * KIB,
+    SPACE_CPU_SCRATCH_BYTES = 64 * KIB,
+    SPACE_FEEDBACK_BYTES = 128 * KIB,
+    SPACE_SCRATCH_BYTES = SPACE_FEEDBACK_BYTES + SPACE_CPU_SCRATCH_BYTES,
     SPACE_ARENA_BYTES = 256 * KIB,
     SPACE_GRANULE_SHIFT = 5,
     SPACE_GRANULE_BYTES = 1 << SPACE_GRANULE_SHIFT,

@@ -223,7 +223,7 @@ void executor_execute(struct machine *m, uint64_t limit_tick, uint64_t limit_ins
         }
         if (block->runs < x->hot_threshold) {
             block->runs++;
-        } else if (may_compile && !block->observed) {
+        } else if (may_compile && !block->observed && m->feedback.log == NULL) {
             may_compile = jit_run(x->jit, block);
             continue;
         }

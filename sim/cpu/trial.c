@@ -150,6 +150,8 @@ void trial_begin(struct trial *trial, struct executor *x)
     trial->start_instructions = m->state->instructions;
     trial_mark(trial, &trial->start);
 
+    trial->feedback = m->feedback;
+    m->feedback = (struct feedback){.counting = m->feedback.counting, .muted = true};
     trial->real_guest = x->guest;
     trial->guest = *x->guest;
     trial->guest.load = load;
@@ -167,6 +169,7 @@ void trial_end(struct trial *trial)
     x->machine->state->cpu_tick = trial->start_tick;
     x->machine->state->instructions = trial->start_instructions;
     x->machine->watch.active = false;
+    x->machine->feedback = trial->feedback;
     x->guest = trial->real_guest;
     x->recheck = true;
 }

@@ -79,6 +79,7 @@ struct trial {
     const struct ir_instruction *next;
     struct guest guest;
     const struct guest *real_guest;
+    struct feedback feedback; /* the machine's, which is muted meanwhile */
     struct trial_point start;
     uint64_t start_tick;
     uint64_t start_instructions;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sim/core/space.h"
+#include "sim/cpu/interpreter/comparisons.h"
 #include "sim/cpu/ir/float32.h"
 
 enum outcome {
@@ -254,6 +255,13 @@ static inline enum outcome unless_failed(bool done)
     return done ? GO_ON : ABANDONED;
 }
 
+static void note_edge(struct executor *x, const struct ir_instruction *instruction, uint32_t to)
+{
+    if (!x->machine->feedback.muted) {
+        feedback_note_edge(x->machine, instruction->pc, to);
+    }
+}
+
 static inline enum outcome jump_if(struct executor *x, const struct ir_instruction *instruction,
                                    const struct ir_op *op, bool taken)
 {
@@ -406,6 +414,9 @@ static inline enum outcome run_op(struct executor *x, uint32_t *registers,
     case IR_JUMP_IF_NOT_ZERO:
         return jump_if(x, instruction, op, a != 0);
     case IR_JUMP_INDIRECT:
+        if ((instruction->edges & IR_EDGES_TARGETS) != 0) {
+            note_edge(x, instruction, a);
+        }
         registers[IR_SEQUENCE] = instruction->next_sequence;
         x->guest->jump(x, a, op->list);
         return JUMPED;
@@ -425,6 +436,7 @@ void interpreter_run_from(struct executor *x, const struct ir_block *block,
     uint32_t *registers = x->registers;
     struct machine_state *state = x->machine->state;
     const struct ir_instruction *last = block_last(block);
+    bool logging = x->machine->feedback.log != NULL;
 
     for (const struct ir_instruction *instruction = first;; instruction++) {
         enum outcome outcome = GO_ON;
@@ -433,6 +445,9 @@ void interpreter_run_from(struct executor *x, const struct ir_block *block,
             interpreter_condition_holds(registers, instruction->condition)) {
             const struct ir_op *op = &block->ops[instruction->first_op];
             for (const struct ir_op *end = op + instruction->op_count; op < end; op++) {
+                if (logging) {
+                    comparisons_note(x, block, instruction, op);
+                }
                 outcome = run_op(x, registers, instruction, op);
                 if (outcome == ABANDONED) {
                     return;
@@ -442,6 +457,9 @@ void interpreter_run_from(struct executor *x, const struct ir_block *block,
         }
         state->cpu_tick += cycles;
         state->instructions++;
+        if ((instruction->edges & IR_EDGES_WAYS) != 0) {
+            note_edge(x, instruction, outcome == JUMPED ? IR_WAY_TAKEN : IR_WAY_PASSED);
+        }
         if (outcome == JUMPED) {
             return;
         }

@@ -172,6 +172,15 @@ struct ir_instruction {
     uint8_t condition; /* an ir_condition */
     uint8_t sequence;
     uint8_t next_sequence;
+    uint8_t edges; /* IR_EDGES bits: what it reports while edges are counted */
+};
+
+enum {
+    IR_EDGES_WAYS = 1 << 0,    /* whether it jumps or not */
+    IR_EDGES_TARGETS = 1 << 1, /* where it jumps to */
+    /* Stand for the target in an edge of IR_EDGES_WAYS. */
+    IR_WAY_PASSED = 0,
+    IR_WAY_TAKEN = 2,
 };
 
 enum {

@@ -100,7 +100,7 @@ static void follow_jump(struct chooser *chooser, struct path_step *step)
         path->next_pc = jump->constant;
         step->op_count--;
     } else if (jump->code == IR_JUMP_INDIRECT) {
-        path->runs_on = jump->a == chooser->link_register;
+        path->runs_on = jump->a == chooser->link_register && step->instruction->edges == 0;
         path->next_pc = chooser->return_pc;
         step->op_count -= path->runs_on;
     }

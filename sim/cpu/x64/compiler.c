@@ -83,6 +83,35 @@ static void compile_exits(struct compiler *c, uint32_t first_exit)
     }
 }
 
+static void count_edge_at(struct compiler *c, enum x64_register index, uint32_t place)
+{
+    struct x64_operand count = x64_indexed(RBP, index, 0, EDGE_COUNTS_OFFSET + (int32_t)place);
+    x64_op(c->as, X64_MOVZX_BYTE, RAX, count);
+    x64_alu_sized(c->as, BYTES, ALU_ADD, x64_register(RAX), x64_immediate(1));
+    x64_alu_sized(c->as, BYTES, ALU_ADC, x64_register(RAX), x64_immediate(0));
+    x64_op(c->as, X64_STORE_BYTE, RAX, count);
+    c->host_flags = 0;
+}
+
+static void count_way(struct compiler *c, uint32_t way)
+{
+    if ((c->instruction->edges & IR_EDGES_WAYS) != 0) {
+        count_edge_at(c, NO_REGISTER, feedback_edge_place(c->instruction->pc, way));
+    }
+}
+
+static void count_target(struct compiler *c, struct x64_operand target)
+{
+    if ((c->instruction->edges & IR_EDGES_TARGETS) != 0) {
+        x64_move(c->as, x64_register(RDX), x64_immediate(FEEDBACK_TO_FACTOR));
+        x64_op(c->as, X64_IMUL, RDX, target);
+        x64_alu(c->as, ALU_ADD, x64_register(RDX),
+                x64_immediate(c->instruction->pc * FEEDBACK_FROM_FACTOR));
+        x64_shift(c->as, 0, SHIFT_SHR, RDX, __builtin_ctz(FEEDBACK_EDGES));
+        count_edge_at(c, RDX, 0);
+    }
+}
+
 static enum x64_condition test_zero(struct compiler *c, unsigned reg)
 {
     enum x64_register value = in_register(c, locate(c, reg, 0), RDX);
@@ -111,7 +140,17 @@ static void compile_branch(struct compiler *c, const struct ir_op *op, enum ir_c
     } else if (condition != IR_ALWAYS) {
         taken = flags_test(c, condition);
     }
-    exit_if(c, taken, EXIT_LINK, op->constant, c->instruction->next_sequence);
+    if (c->instruction->edges == 0) {
+        exit_if(c, taken, EXIT_LINK, op->constant, c->instruction->next_sequence);
+    } else {
+        uint32_t passed = taken != CC_ALWAYS ? x64_jump(c->as, taken ^ 1) : 0;
+        count_way(c, IR_WAY_TAKEN);
+        exit_if(c, CC_ALWAYS, EXIT_LINK, op->constant, c->instruction->next_sequence);
+        if (taken != CC_ALWAYS) {
+            x64_land(c->as, passed);
+            count_way(c, IR_WAY_PASSED);
+        }
+    }
     c->pending = -instruction_cost(taken_cycles);
 }
 
@@ -136,6 +175,8 @@ static void compile_indirect_jump(struct compiler *c, const struct ir_op *op)
     _Static_assert(sizeof(struct jump_entry) == 16, "twice the index is scaled by 8");
     flags_store(c, FLAGS_ALL);
     settle_counter(c, instruction_cost(c->instruction->cycles));
+    count_way(c, IR_WAY_TAKEN);
+    count_target(c, locate(c, op->a, 0));
     x64_move(c->as, x64_register(RAX), locate(c, op->a, 0));
     x64_move(c->as, x64_register(RDX), x64_register(RAX));
     x64_alu(c->as, ALU_AND, x64_register(RDX), x64_immediate(2 * (JUMP_TABLE_ENTRIES - 1)));
@@ -243,6 +284,7 @@ static void compile_skippable(struct compiler *c, const struct path_step *step)
     c->flags = flags;
     c->pending = pending;
     c->host_flags = 0;
+    count_way(c, IR_WAY_PASSED);
 }
 
 static void compile_step(struct compiler *c, const struct path_step *step)

@@ -31,7 +31,8 @@ struct jump_entry {
 enum {
     JUMP_TABLE_ENTRIES = 2048,
     /* Where things lie in the address space's scratch area, from RBP. */
-    JUMP_TABLE_OFFSET = -SPACE_SCRATCH_BYTES,
+    EDGE_COUNTS_OFFSET = -SPACE_SCRATCH_BYTES,
+    JUMP_TABLE_OFFSET = -SPACE_CPU_SCRATCH_BYTES,
     TRUTH_TABLE_OFFSET = -1024, /* for each condition, a byte for each value of NZCV */
 };
 

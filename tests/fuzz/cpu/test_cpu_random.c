@@ -15,6 +15,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     UNDEFINED_CASES_PER_CLASS = 6
@@ -97,6 +98,24 @@ static void check(struct bench *b, struct subject *subject, const char *engine,
         case_print(&b->c);
         print_error("%s: the state hash is not the interpreter's\n", title);
         assert_same_state(subject->h, b->interpreter.h);
+    }
+}
+
+/* Every other program counts its edges. */
+static void choose_counting(struct bench *b, uint64_t number)
+{
+    struct subject *subjects[] = {&b->interpreter, &b->jit, &b->sliced};
+    for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+        assert_true(feedback_count_edges(subjects[i]->h->m, number % 2 != 0));
+    }
+}
+
+static void check_same_edges(const struct bench *b, const struct subject *subject)
+{
+    if (memcmp(feedback_edge_counts(subject->h->m), feedback_edge_counts(b->interpreter.h->m),
+               FEEDBACK_EDGES) != 0) {
+        case_print(&b->c);
+        test_fail("%s: the edge counts are not the interpreter's", b->title);
     }
 }
 
@@ -196,8 +215,11 @@ static void programs_agree_with_unicorn_and_between_engines(void **state)
             reference_run(b->reference, &b->c, &b->expected);
             with_reference++;
         }
+        choose_counting(b, number);
         check_engines(b);
         check(b, &b->sliced, "JIT in slices", &dice);
+        check_same_edges(b, &b->jit);
+        check_same_edges(b, &b->sliced);
     }
     struct tally tally = subject_tally(&b->jit);
     print_message("%s: %" PRIu64 " programs agree, %" PRIu64 " of them with Unicorn too, through "
@@ -213,7 +235,9 @@ static void unpredictable_code_is_the_same_in_both_engines(void **state)
     for (uint64_t number = 0; number < settings.programs; number++) {
         struct random dice = begin_case(b, "noise", number);
         case_make_noise(&b->c, b->core->set, &dice);
+        choose_counting(b, number);
         check_engines(b);
+        check_same_edges(b, &b->jit);
     }
     check_share_compiled(b);
 }

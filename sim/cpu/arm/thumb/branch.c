@@ -7,10 +7,22 @@ enum {
     EARLY_REFILL_CYCLES = 1,
 };
 
+/* BX LR, MOV PC, LR, and loads of the pc from the stack. */
+static bool is_return(const struct lifter *l, ir_value target, enum jump_kind kind)
+{
+    const struct ir_op *first = &l->ir->ops[l->instruction->first_op];
+    if (first->code == IR_OR) {
+        return first->a == LR;
+    }
+    bool loads = first->code == IR_LOAD || first->code == IR_LOAD_MULTIPLE;
+    return kind == JUMP_MAY_RETURN && (target == LR || (loads && first->a == SP));
+}
+
 void lift_jump_to(struct lifter *l, ir_value target, enum jump_kind kind)
 {
     emit(l, IR_JUMP_INDIRECT, IR_NONE, ir_in_register(l->ir, target, T0), IR_NONE)->list = kind;
     l->instruction->cycles += REFILL_CYCLES;
+    l->instruction->edges = is_return(l, target, kind) ? 0 : IR_EDGES_TARGETS;
     l->ends_block = true;
 }
 

@@ -69,6 +69,20 @@ bool lift_constant_word(struct lifter *l, uint32_t address, uint32_t *value)
            executor_fetch(&l->cpu->executor, address, value, sizeof(*value));
 }
 
+static void choose_edges(struct lifter *l)
+{
+    struct ir_instruction *instruction = l->instruction;
+    if (!l->cpu->machine->feedback.counting || instruction->op_count == 0) {
+        instruction->edges = 0;
+        return;
+    }
+    const struct ir_op *last = &l->ir->ops[l->ir->op_count - 1];
+    if (last->code == IR_JUMP_IF_ZERO || last->code == IR_JUMP_IF_NOT_ZERO ||
+        (ir_is_jump(last) && instruction->condition != IR_ALWAYS)) {
+        instruction->edges |= IR_EDGES_WAYS;
+    }
+}
+
 void arm_lift(struct executor *x, struct ir_builder *ir, uint32_t pc, uint32_t mode)
 {
     struct lifter l = {.cpu = cortex_m_of(x), .ir = ir, .mode = mode, .pc = pc};
@@ -85,6 +99,7 @@ void arm_lift(struct executor *x, struct ir_builder *ir, uint32_t pc, uint32_t m
         }
         thumb_decode(l.cpu->config, l.encoding, size == 4)(&l);
         lift_stack_rules(&l);
+        choose_edges(&l);
         itstate = l.instruction->next_sequence;
         l.pc += size;
         l.ends_block |= breakpoint_is_at(x->machine, l.pc);
