@@ -9,6 +9,7 @@
 
 struct call;
 struct connection;
+struct crew;
 struct job;
 struct session;
 
@@ -64,6 +65,7 @@ struct call {
     Mcufarm__V1__Request *request; /* NULL if the call is the broker's own */
     size_t request_bytes;
     own_call_ended *own_ended;
+    struct crew *crew; /* while it has one */
 
     /* While it waits for the store or its turn, after which it goes on with `next`. */
     struct fetch fetch;

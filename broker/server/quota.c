@@ -246,6 +246,14 @@ void quota_charge_progress(struct tenant *tenant, const Mcufarm__Worker__Status 
     add_up(&tenant->usage.instructions, plausible_gain(before->instructions, after->instructions));
 }
 
+void quota_charge_effort(struct tenant *tenant, const Mcufarm__Worker__Effort *effort)
+{
+    if (effort != NULL) {
+        add_up(&tenant->usage.virtual_ns, plausible_gain(0, effort->virtual_ns));
+        add_up(&tenant->usage.instructions, plausible_gain(0, effort->instructions));
+    }
+}
+
 /* The grace counts from when the lack is noticed, as the limit may just have been lowered. */
 static bool admits_cpu(struct tenant *tenant, uint64_t grace_ms, struct failure *failure)
 {
@@ -297,8 +305,11 @@ bool quota_admits_command(struct tenant *tenant, const Mcufarm__Worker__Command 
 {
     uint64_t grace_ms = MAX(tenant->limits.cpu_ms / CPU_GRACE_DIVISOR, CPU_GRACE_MIN_MS);
     switch (command->kind_case) {
-    case MCUFARM__WORKER__COMMAND__KIND_QUANTUM: /* its run has asked */
-    case MCUFARM__WORKER__COMMAND__KIND_SAVE:    /* it follows a `measure` */
+    case MCUFARM__WORKER__COMMAND__KIND_QUANTUM: /* the run or the crew of these has asked */
+    case MCUFARM__WORKER__COMMAND__KIND_BATCH:
+    case MCUFARM__WORKER__COMMAND__KIND_SEARCH:
+    case MCUFARM__WORKER__COMMAND__KIND_TRY_INPUT:
+    case MCUFARM__WORKER__COMMAND__KIND_SAVE: /* it follows a `measure` */
         return true;
     case MCUFARM__WORKER__COMMAND__KIND_MEASURE:
         grace_ms = 2 * grace_ms + (uint64_t)tenant->worker_count * CPU_GRACE_PER_WORKER_MS;

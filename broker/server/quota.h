@@ -44,6 +44,8 @@ void quota_charge_cpu(struct tenant *tenant, uint64_t cpu_ns);
 /* For a quantum, by what the worker reported before and after it. */
 void quota_charge_progress(struct tenant *tenant, const Mcufarm__Worker__Status *before,
                            const Mcufarm__Worker__Status *after);
+/* For one that rewinds, and so tells what it has simulated. Takes NULL too. */
+void quota_charge_effort(struct tenant *tenant, const Mcufarm__Worker__Effort *effort);
 
 /* The CPU time used in the present period, which it brings up to date. */
 uint64_t quota_period_cpu_ns(struct tenant *tenant);

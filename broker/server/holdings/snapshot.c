@@ -7,6 +7,7 @@
 #include "broker/server/call.h"
 #include "broker/server/sessions/session.h"
 #include "broker/server/tenant.h"
+#include "proto/wire/fields.h"
 #include "proto/wire/worker_link.h"
 
 struct taking {
@@ -78,6 +79,77 @@ struct blob_list snapshot_blobs(const struct snapshot *snapshot)
     return blobs;
 }
 
+/* A pause frees more memory than it takes, and replaces the session's last one. When the server
+ * stops, no limit is worth a session. */
+static bool admits_pause(const struct session *session, uint64_t size, struct failure *failure)
+{
+    uint64_t replaced = session->last_pause != NULL ? session->last_pause->blob->key.size : 0;
+    return session->tenant->broker->stopping || size <= replaced ||
+           quota_admits_stored(session->tenant, size - replaced, failure);
+}
+
+static bool admits(const struct session *session, enum snapshot_purpose purpose, uint64_t size,
+                   struct failure *failure)
+{
+    if (purpose == SNAPSHOT_TO_PAUSE) {
+        return admits_pause(session, size, failure);
+    }
+    return quota_admits_memory(session->tenant, size, failure) &&
+           (purpose != SNAPSHOT_TO_LIST || quota_admits_stored(session->tenant, size, failure));
+}
+
+Mcufarm__Worker__Command snapshot_command(enum snapshot_purpose purpose,
+                                          Mcufarm__Worker__Command__KindCase kind)
+{
+    static Mcufarm__V1__Done nothing = MCUFARM__V1__DONE__INIT;
+    Mcufarm__Worker__Command command = MCUFARM__WORKER__COMMAND__INIT;
+    command.want_state_hash = kind == MCUFARM__WORKER__COMMAND__KIND_SAVE;
+    command.whole_session = purpose == SNAPSHOT_TO_PAUSE || purpose == SNAPSHOT_TO_CLONE;
+    message_set_member(&command.base, kind, &nothing.base);
+    return command;
+}
+
+bool snapshot_check_size(struct session *session, uint64_t size)
+{
+    if (size == 0 || size > WORKER_SNAPSHOT_MAX_BYTES) {
+        session_condemn(session, "asked for a snapshot of an impossible size");
+        return false;
+    }
+    return true;
+}
+
+struct blob *snapshot_reserve(const struct session *session, enum snapshot_purpose purpose,
+                              uint64_t size, struct failure *failure)
+{
+    struct blob *blob = admits(session, purpose, size, failure)
+                            ? blob_create(session->tenant, size, failure)
+                            : NULL;
+    if (blob != NULL && (purpose == SNAPSHOT_TO_LIST || purpose == SNAPSHOT_TO_PAUSE)) {
+        blob_count_as_stored(blob);
+    }
+    return blob;
+}
+
+bool snapshot_seal(struct session *session, const struct blob *blob)
+{
+    if (!blob_seal(blob)) {
+        session_condemn(session, "kept a way to change a snapshot");
+        return false;
+    }
+    return true;
+}
+
+struct snapshot *snapshot_of_session(const struct session *session, struct blob *blob,
+                                     struct failure *failure)
+{
+    struct snapshot *snapshot = snapshot_create(blob, session->board, &session->images, failure);
+    if (snapshot != NULL) {
+        snapshot->status = session->status;
+        memcpy(snapshot->session_id, session->record.id, sizeof(snapshot->session_id));
+    }
+    return snapshot;
+}
+
 static void release_taking(void *state)
 {
     struct taking *taking = state;
@@ -88,10 +160,8 @@ static void release_taking(void *state)
 static void on_saved(struct call *call, Mcufarm__Worker__Reply *reply)
 {
     (void)reply;
-    struct session *session = call->session;
     struct taking taking = *(struct taking *)call->state;
-    if (!blob_seal(taking.blob)) {
-        session_condemn(session, "kept a way to change a snapshot");
+    if (!snapshot_seal(call->session, taking.blob)) {
         return;
     }
     free(call->state);
@@ -99,61 +169,29 @@ static void on_saved(struct call *call, Mcufarm__Worker__Reply *reply)
     call->release = NULL;
 
     struct failure failure;
-    struct snapshot *snapshot =
-        snapshot_create(taking.blob, session->board, &session->images, &failure);
+    struct snapshot *snapshot = snapshot_of_session(call->session, taking.blob, &failure);
     if (snapshot == NULL) {
         call_fail(call, &failure);
         return;
     }
-    snapshot->status = session->status;
-    memcpy(snapshot->session_id, session->record.id, sizeof(snapshot->session_id));
     taking.taken(call, snapshot);
-}
-
-/* A pause frees more memory than it takes, and replaces the session's last one. When the server
- * stops, no limit is worth a session. */
-static bool admits_pause(const struct session *session, uint64_t size, struct failure *failure)
-{
-    uint64_t replaced = session->last_pause != NULL ? session->last_pause->blob->key.size : 0;
-    return session->tenant->broker->stopping || size <= replaced ||
-           quota_admits_stored(session->tenant, size - replaced, failure);
-}
-
-static bool admits(const struct call *call, uint64_t size, struct failure *failure)
-{
-    const struct taking *taking = call->state;
-    if (taking->purpose == SNAPSHOT_TO_PAUSE) {
-        return admits_pause(call->session, size, failure);
-    }
-    return quota_admits_memory(call->tenant, size, failure) &&
-           (taking->purpose == SNAPSHOT_TO_FORK ||
-            quota_admits_stored(call->tenant, size, failure));
 }
 
 static void on_measured(struct call *call, Mcufarm__Worker__Reply *reply)
 {
     struct taking *taking = call->state;
-    if (reply->snapshot_bytes == 0 || reply->snapshot_bytes > WORKER_SNAPSHOT_MAX_BYTES) {
-        session_condemn(call->session, "asked for a snapshot of an impossible size");
+    if (!snapshot_check_size(call->session, reply->snapshot_bytes)) {
         return;
     }
     struct failure failure;
-    if (admits(call, reply->snapshot_bytes, &failure)) {
-        taking->blob = blob_create(call->tenant, reply->snapshot_bytes, &failure);
-    }
+    taking->blob =
+        snapshot_reserve(call->session, taking->purpose, reply->snapshot_bytes, &failure);
     if (taking->blob == NULL) {
         call_fail(call, &failure);
         return;
     }
-    if (taking->purpose != SNAPSHOT_TO_FORK) {
-        blob_count_as_stored(taking->blob);
-    }
-    Mcufarm__V1__Done nothing = MCUFARM__V1__DONE__INIT;
-    Mcufarm__Worker__Command command = MCUFARM__WORKER__COMMAND__INIT;
-    command.want_state_hash = true;
-    command.whole_session = taking->purpose == SNAPSHOT_TO_PAUSE;
-    command.kind_case = MCUFARM__WORKER__COMMAND__KIND_SAVE;
-    command.save = &nothing;
+    Mcufarm__Worker__Command command =
+        snapshot_command(taking->purpose, MCUFARM__WORKER__COMMAND__KIND_SAVE);
     session_command(call, &command, &(struct wire_fds){{taking->blob->fd}, 1}, on_saved);
 }
 
@@ -168,12 +206,8 @@ void snapshot_take(struct call *call, enum snapshot_purpose purpose,
     *taking = (struct taking){.purpose = purpose, .taken = taken};
     call->state = taking;
     call->release = release_taking;
-
-    Mcufarm__V1__Done nothing = MCUFARM__V1__DONE__INIT;
-    Mcufarm__Worker__Command command = MCUFARM__WORKER__COMMAND__INIT;
-    command.whole_session = purpose == SNAPSHOT_TO_PAUSE;
-    command.kind_case = MCUFARM__WORKER__COMMAND__KIND_MEASURE;
-    command.measure = &nothing;
+    Mcufarm__Worker__Command command =
+        snapshot_command(purpose, MCUFARM__WORKER__COMMAND__KIND_MEASURE);
     session_command(call, &command, NULL, on_measured);
 }
 

@@ -5,6 +5,7 @@
 #include "broker/server/sessions/status.h"
 
 struct call;
+struct session;
 
 struct snapshot {
     struct record record;
@@ -32,6 +33,7 @@ enum snapshot_purpose {
     SNAPSHOT_TO_LIST,
     SNAPSHOT_TO_FORK,
     SNAPSHOT_TO_PAUSE, /* it has the whole session in it */
+    SNAPSHOT_TO_CLONE, /* so has this, with the limits of a fork */
 };
 
 /* Takes over the blob, even if it fails, and returns the one reference. Unless the blob is one that
@@ -43,6 +45,18 @@ struct snapshot *snapshot_create(struct blob *blob, const Mcufarm__V1__Board *bo
  * the one reference and may use `state` afresh. On failure the call is ended instead. */
 void snapshot_take(struct call *call, enum snapshot_purpose purpose,
                    void (*taken)(struct call *call, struct snapshot *snapshot));
+
+/* Its steps, for a session that has no call: `measure`, a check of the size, a blob for it, `save`,
+ * the seal and the snapshot, which takes over the blob. The two that return false have condemned
+ * the session. */
+Mcufarm__Worker__Command snapshot_command(enum snapshot_purpose purpose,
+                                          Mcufarm__Worker__Command__KindCase kind);
+bool snapshot_check_size(struct session *session, uint64_t size);
+struct blob *snapshot_reserve(const struct session *session, enum snapshot_purpose purpose,
+                              uint64_t size, struct failure *failure);
+bool snapshot_seal(struct session *session, const struct blob *blob);
+struct snapshot *snapshot_of_session(const struct session *session, struct blob *blob,
+                                     struct failure *failure);
 
 struct snapshot *snapshot_hold(struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot);

@@ -120,3 +120,18 @@ size_t load_placements(struct load *load, Mcufarm__Worker__Placement *list[WIRE_
     }
     return load->images.count;
 }
+
+void load_order_reflash(struct load *load, bool erase_all, struct reflash_order *order)
+{
+    *order = (struct reflash_order){
+        .command = MCUFARM__WORKER__COMMAND__INIT,
+        .reflash = MCUFARM__WORKER__REFLASH__INIT,
+    };
+    order->reflash.placements = order->placements;
+    order->reflash.n_placements = load_placements(load, order->placements);
+    order->reflash.erase_all = erase_all;
+    order->command.want_state_hash = true;
+    order->command.kind_case = MCUFARM__WORKER__COMMAND__KIND_REFLASH;
+    order->command.reflash = &order->reflash;
+    image_set_add_fds(&load->images, &order->fds);
+}

@@ -27,3 +27,13 @@ struct blob_list load_blobs(const struct load *load);
 /* Fills in a command's list, and returns its length. */
 size_t load_placements(struct load *load,
                        Mcufarm__Worker__Placement *list[WIRE_SESSION_MAX_IMAGES]);
+
+/* The command that programs a load. It points into itself and into the load. */
+struct reflash_order {
+    Mcufarm__Worker__Command command;
+    struct wire_fds fds;
+    Mcufarm__Worker__Reflash reflash;
+    Mcufarm__Worker__Placement *placements[WIRE_SESSION_MAX_IMAGES];
+};
+
+void load_order_reflash(struct load *load, bool erase_all, struct reflash_order *order);

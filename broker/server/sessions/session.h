@@ -39,6 +39,14 @@ enum session_state {
 
 typedef void session_reply_handler(struct call *call, Mcufarm__Worker__Reply *reply);
 
+/* For an unpublished session that takes its commands from a driver, and not from calls. */
+struct session_driver {
+    /* The reply is of the right kind, and the session's status is up to date. */
+    void (*replied)(void *context, Mcufarm__Worker__Reply *reply);
+    /* The worker has refused the command, or is lost. */
+    void (*failed)(void *context, const struct failure *failure);
+};
+
 struct session {
     struct record record;
     struct tenant *tenant;
@@ -59,6 +67,8 @@ struct session {
     struct recipe *recipe; /* while its machine is being made */
     struct queue queue;
     session_reply_handler *on_reply;
+    const struct session_driver *driver;
+    void *driver_context;
     LIST_HEAD(, follower) followers;
     unsigned follower_count;
 

@@ -100,12 +100,18 @@ static void on_replied(void *owner, Mcufarm__Worker__Reply *reply)
         read_refusal(reply->error, &failure);
         if (session->recipe != NULL) {
             finish_making(session, &failure);
+        } else if (session->driver != NULL) {
+            session->driver->failed(session->driver_context, &failure);
         } else {
             call_fail(session->queue.current, &failure);
         }
         return;
     }
     session->status = status_from_worker(reply->status);
+    if (session->recipe == NULL && session->driver != NULL) {
+        session->driver->replied(session->driver_context, reply);
+        return;
+    }
     if (session->recipe == NULL) {
         session->on_reply(session->queue.current, reply);
         return;
@@ -125,6 +131,11 @@ static void on_lost(void *owner, const struct failure *cause)
             fail_with_preface(&failure, "the session could not be made");
         }
         finish_making(session, &failure);
+        return;
+    }
+    if (session->driver != NULL) {
+        session_set_lost(session, failure.message);
+        session->driver->failed(session->driver_context, &failure);
         return;
     }
     struct broker *broker = session->tenant->broker;

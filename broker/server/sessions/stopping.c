@@ -5,6 +5,7 @@
 #include "broker/server/broker.h"
 #include "broker/server/connections/connection.h"
 #include "broker/server/jobs.h"
+#include "broker/server/many/crew.h"
 #include "broker/server/sessions/following.h"
 #include "broker/server/sessions/pausing.h"
 #include "broker/server/sessions/run.h"
@@ -66,6 +67,10 @@ static void finish_work(struct broker *broker)
 
 unsigned stopping_store_sessions(struct broker *broker)
 {
+    for (struct call *call = LIST_FIRST(&broker->calls); call != NULL;
+         call = LIST_NEXT(call, broker_link)) {
+        crew_cancel(call);
+    }
     for_each_session(broker, cancel_run);
     while (for_each_session(broker, dismiss_followers) > 0 &&
            event_base_loop(broker->events, EVLOOP_ONCE) == 0) {

@@ -1,13 +1,12 @@
 /* The verbs that make sessions: create_session and fork. Either makes all that it was asked for,
  * or none. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "broker/server/holdings/saving.h"
 #include "broker/server/holdings/snapshot.h"
 #include "broker/server/sessions/labels.h"
 #include "broker/server/sessions/lifetime.h"
-#include "broker/server/sessions/session.h"
+#include "broker/server/sessions/recipe.h"
 #include "broker/server/tenant.h"
 #include "broker/server/verbs/verbs.h"
 
@@ -27,20 +26,13 @@ struct batch {
     struct session *sessions[];
 };
 
-static void release_recipe(const struct recipe *recipe)
-{
-    snapshot_release(recipe->snapshot);
-    labels_release(recipe->labels);
-    load_free(recipe->load);
-}
-
 static void release_batch(void *state)
 {
     struct batch *batch = state;
     for (unsigned i = 0; i < batch->started && !batch->handed_over; i++) {
         session_close(batch->sessions[i], NULL);
     }
-    release_recipe(&batch->recipe);
+    recipe_release(&batch->recipe);
     free(batch);
 }
 
@@ -134,7 +126,7 @@ static void make_batch(struct call *call, const struct recipe *recipe, unsigned 
 {
     struct batch *batch = calloc(1, sizeof(*batch) + count * sizeof(void *));
     if (batch == NULL) {
-        release_recipe(recipe);
+        recipe_release(recipe);
         call_fail_no_memory(call);
         return;
     }
@@ -146,66 +138,8 @@ static void make_batch(struct call *call, const struct recipe *recipe, unsigned 
     batch->wanted = count;
     call->state = batch;
     call->release = release_batch;
-    struct blob_list blobs =
-        recipe->snapshot != NULL ? snapshot_blobs(recipe->snapshot) : load_blobs(recipe->load);
+    struct blob_list blobs = recipe_blobs(recipe);
     call_fetch(call, &blobs, start_making);
-}
-
-static struct recipe recipe_from_snapshot(struct snapshot *snapshot)
-{
-    return (struct recipe){
-        .board = snapshot->board,
-        .images = &snapshot->images,
-        .snapshot = snapshot,
-    };
-}
-
-static bool plan_from_snapshot(struct call *call, struct recipe *recipe, struct failure *failure)
-{
-    const Mcufarm__V1__CreateSessionRequest *request = call->request->create_session;
-    if (request->board[0] != '\0' || request->n_images > 0 || request->lenient ||
-        request->n_parts > 0 ||
-        request->has_seed_case != MCUFARM__V1__CREATE_SESSION_REQUEST__HAS_SEED__NOT_SET) {
-        return fail_as(
-            failure, WIRE_ERROR_INVALID_ARGUMENT,
-            "a snapshot brings its own board, images, parts, seed and leniency; leave them out");
-    }
-    struct snapshot *snapshot = snapshot_find(call, request->snapshot, failure);
-    if (snapshot == NULL) {
-        return false;
-    }
-    *recipe = recipe_from_snapshot(snapshot_hold(snapshot));
-    return true;
-}
-
-static bool plan_from_images(struct call *call, struct recipe *recipe, struct failure *failure)
-{
-    const Mcufarm__V1__CreateSessionRequest *request = call->request->create_session;
-    if (request->board[0] == '\0' || request->n_images == 0) {
-        return fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                       "give a board and at least one image, or a snapshot");
-    }
-    *recipe = (struct recipe){
-        .board = catalogue_find(call->broker, request->board, failure),
-        .seed = request->seed,
-        .lenient = request->lenient,
-    };
-    if (recipe->board == NULL) {
-        return false;
-    }
-    recipe->load = load_create(call, request->images, request->n_images, failure);
-    if (recipe->load == NULL) {
-        return false;
-    }
-    recipe->images = &recipe->load->images;
-    return load_add_parts(recipe->load, call, request->parts, request->n_parts, failure);
-}
-
-static bool check_engine(const char *engine, struct failure *failure)
-{
-    return engine[0] == '\0' || strcmp(engine, "jit") == 0 || strcmp(engine, "interpreter") == 0 ||
-           fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT,
-                   "unknown engine '%.64s': use 'jit' or 'interpreter'", engine);
 }
 
 static void reply_created(struct batch *batch)
@@ -220,17 +154,14 @@ static void create_session(struct call *call)
 {
     const Mcufarm__V1__CreateSessionRequest *request = call->request->create_session;
     struct failure failure;
-    struct recipe recipe = {.snapshot = NULL};
-    bool planned = request->snapshot[0] != '\0' ? plan_from_snapshot(call, &recipe, &failure)
-                                                : plan_from_images(call, &recipe, &failure);
-    if (!planned || !check_engine(request->engine, &failure) ||
+    struct recipe recipe;
+    if (!recipe_plan(call, request, &recipe, &failure) ||
         !lifetime_plan(call->tenant, request->lifetime_ms, &recipe.expires_unix_ms, &failure) ||
         !labels_copy(&request->base, &recipe.labels, &failure)) {
-        release_recipe(&recipe);
+        recipe_release(&recipe);
         call_fail(call, &failure);
         return;
     }
-    recipe.engine = request->engine;
     make_batch(call, &recipe, 1, reply_created);
 }
 
@@ -285,7 +216,7 @@ static void fork_from(struct call *call, struct snapshot *snapshot)
     recipe.engine = status_engine(&snapshot->status);
     struct failure failure;
     if (!plan_forks(call, &recipe, &failure)) {
-        release_recipe(&recipe);
+        recipe_release(&recipe);
         call_fail(call, &failure);
         return;
     }

@@ -117,19 +117,9 @@ static void on_reflashed(struct call *call, Mcufarm__Worker__Reply *reply)
 
 static void send_reflash(struct call *call)
 {
-    struct load *load = call->state;
-    Mcufarm__Worker__Placement *placements[WIRE_SESSION_MAX_IMAGES];
-    Mcufarm__Worker__Reflash order = MCUFARM__WORKER__REFLASH__INIT;
-    order.placements = placements;
-    order.n_placements = load_placements(load, placements);
-    order.erase_all = call->request->reflash->erase_all;
-    Mcufarm__Worker__Command command = MCUFARM__WORKER__COMMAND__INIT;
-    command.want_state_hash = true;
-    command.kind_case = MCUFARM__WORKER__COMMAND__KIND_REFLASH;
-    command.reflash = &order;
-    struct wire_fds fds = {.count = 0};
-    image_set_add_fds(&load->images, &fds);
-    session_command(call, &command, &fds, on_reflashed);
+    struct reflash_order order;
+    load_order_reflash(call->state, call->request->reflash->erase_all, &order);
+    session_command(call, &order.command, &order.fds, on_reflashed);
 }
 
 static void reflash(struct call *call)

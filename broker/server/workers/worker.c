@@ -146,6 +146,11 @@ void worker_condemn(struct worker *worker, const char *offence)
     end_with_cause(worker, "was ended because it ", offence);
 }
 
+uint64_t worker_memory_bytes(const struct worker *worker)
+{
+    return worker->gauge.memory_bytes;
+}
+
 static void report_loss(struct worker *worker)
 {
     char ending[CAUSE_BYTES];
@@ -193,14 +198,33 @@ static void take_greeting(struct worker *worker, const Mcufarm__Worker__Reply *r
     worker->ops->ready(worker->owner);
 }
 
+static void bill(const struct worker *worker, const Mcufarm__Worker__Reply *reply)
+{
+    struct tenant *tenant = worker->tmpl->tenant;
+    switch (reply->kind_case) {
+    case MCUFARM__WORKER__REPLY__KIND_PROGRESS:
+        quota_charge_progress(tenant, &worker->status, reply->status);
+        break;
+    case MCUFARM__WORKER__REPLY__KIND_BATCH:
+        quota_charge_effort(tenant, reply->batch->effort);
+        break;
+    case MCUFARM__WORKER__REPLY__KIND_SEARCH:
+        quota_charge_effort(tenant, reply->search->effort);
+        break;
+    case MCUFARM__WORKER__REPLY__KIND_TRY_INPUT:
+        quota_charge_effort(tenant, reply->try_input->effort);
+        break;
+    default:
+        break;
+    }
+}
+
 static void finish_command(struct worker *worker, Mcufarm__Worker__Reply *reply)
 {
     worker->state = WORKER_IDLE;
     event_del(worker->timer);
     ticket_withdraw(&worker->ticket);
-    if (reply->kind_case == MCUFARM__WORKER__REPLY__KIND_PROGRESS) {
-        quota_charge_progress(worker->tmpl->tenant, &worker->status, reply->status);
-    }
+    bill(worker, reply);
     if (reply->kind_case != MCUFARM__WORKER__REPLY__KIND_ERROR) {
         worker->status.time_ns = reply->status->time_ns;
         worker->status.instructions = reply->status->instructions;

@@ -39,5 +39,8 @@ void worker_ask_for_core(struct worker *worker, bool first_quantum, void (*grant
 bool worker_has_core(const struct worker *worker);
 void worker_yield_core(struct worker *worker);
 
+/* What it counts as against its tenant's memory. */
+uint64_t worker_memory_bytes(const struct worker *worker);
+
 /* For a reply that makes no sense. `lost` follows, with `offence`: "sent half a snapshot". */
 void worker_condemn(struct worker *worker, const char *offence);
