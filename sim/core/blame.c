@@ -3,6 +3,7 @@
 #include "sim/core/machine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A device gets one at its first access. */
 struct blame_log {
@@ -33,12 +34,17 @@ uint32_t blame_device(const struct device *dev)
     return dev != NULL && dev->blame != NULL ? dev->blame->last_write : BLAME_UNKNOWN;
 }
 
+static size_t log_size(const struct device *dev)
+{
+    size_t words = dev->model->state_size / sizeof(uint32_t);
+    return sizeof(*dev->blame) + words * sizeof(dev->blame->words[0]);
+}
+
 /* NULL without memory. */
 static struct blame_log *log_of(struct device *dev)
 {
     if (dev->blame == NULL) {
-        size_t words = dev->model->state_size / sizeof(uint32_t);
-        dev->blame = calloc(1, sizeof(*dev->blame) + words * sizeof(dev->blame->words[0]));
+        dev->blame = calloc(1, log_size(dev));
     }
     return dev->blame;
 }
@@ -70,6 +76,25 @@ void blame_note(struct device *dev, const uint32_t *storage, bool write)
         log->words[word_of(dev, storage)].write = pc;
     } else {
         log->words[word_of(dev, storage)].read = pc;
+    }
+}
+
+struct blame_log *blame_copy(const struct device *dev)
+{
+    struct blame_log *copy = malloc(log_size(dev));
+    return copy != NULL ? memcpy(copy, dev->blame, log_size(dev)) : NULL;
+}
+
+void blame_rewind(struct machine *m, struct blame_log *const *copies)
+{
+    for (unsigned i = 0; i < m->device_count; i++) {
+        struct device *dev = &m->devices[i];
+        if (copies[i] != NULL && log_of(dev) != NULL) {
+            memcpy(dev->blame, copies[i], log_size(dev));
+        } else if (dev->blame != NULL) {
+            free(dev->blame);
+            dev->blame = NULL;
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "sim/core/base.h"
 
+struct blame_log;
 struct device;
 struct machine;
 
@@ -26,5 +27,10 @@ void blame_note(struct device *dev, const uint32_t *storage, bool write);
 /* For a session that wakes: what the first three gave before its pause. */
 void blame_recall(struct device *dev, const uint32_t *storage, uint32_t read, uint32_t write,
                   uint32_t last_write);
+
+/* For rewinds. The first is for a device that has a log, and gives a copy to be freed, or NULL. The
+ * second takes a copy or NULL for each device. */
+struct blame_log *blame_copy(const struct device *dev);
+void blame_rewind(struct machine *m, struct blame_log *const *copies);
 
 void blame_forget(struct machine *m);

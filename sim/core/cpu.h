@@ -43,7 +43,10 @@ struct cpu_model {
     void (*destroy)(struct machine *m);
     /* Fetches the reset vector. Runs after every device has been reset. */
     void (*boot)(struct machine *m);
-    /* The state was replaced from outside: mends impossible values, drops what was derived. */
+    /* These bracket a replacement of the state from outside, by a restore or a rewind. The second
+     * mends impossible values and drops what was derived, but for translations and open pages that
+     * the new state allows too. */
+    void (*before_restore)(struct machine *m);
     void (*restored)(struct machine *m);
     /* Gives the mark of stacks.h, unless the CPU is about to ask for a new one. The second has a
      * restored CPU go on with that mark. */

@@ -149,6 +149,31 @@ void input_queue_notice_output(struct input_queue *queue, const uint8_t *bytes, 
     }
 }
 
+bool input_queue_copy(struct input_queue *queue, const struct input_queue *source)
+{
+    input_queue_clear(queue);
+    for (const struct input_chunk *chunk = source->first; chunk != NULL; chunk = chunk->next) {
+        const struct matcher *hold = chunk->hold;
+        struct console_input input = {
+            .bytes = chunk->buffer != NULL ? chunk->buffer + chunk->start : NULL,
+            .size = chunk->end - chunk->start,
+            .pace = chunk->pace,
+            .after = hold != NULL ? hold->text : NULL,
+            .after_size = hold != NULL ? hold->size : 0,
+        };
+        struct sim_error unused;
+        struct input_chunk *copy = input_queue_add(queue, chunk->uart, &input, &unused);
+        if (copy == NULL) {
+            return false;
+        }
+        copy->flowing = chunk->flowing;
+        if (hold != NULL && copy->hold != NULL) {
+            copy->hold->matched = hold->matched;
+        }
+    }
+    return true;
+}
+
 uint64_t input_queue_hash(const struct input_queue *queue)
 {
     uint64_t hash = 0;

@@ -40,5 +40,8 @@ uint8_t input_queue_take(struct input_queue *queue, struct input_chunk *chunk);
 /* Shows console output to the holds, and lifts those that it satisfies. */
 void input_queue_notice_output(struct input_queue *queue, const uint8_t *bytes, size_t size);
 
+/* Replaces the contents of `queue`. Fails only for lack of memory. */
+bool input_queue_copy(struct input_queue *queue, const struct input_queue *source);
+
 uint64_t input_queue_hash(const struct input_queue *queue);
 void input_queue_clear(struct input_queue *queue);

@@ -134,6 +134,17 @@ uint64_t memory_page_hash(struct memory *memory, uint32_t page);
 /* Makes the page the machine's own, and returns its bytes. */
 uint8_t *memory_own_page(struct memory *memory, uint32_t page);
 
+/* memory_marks.c: a memory's contents at a rewind's mark. */
+struct marked_memory {
+    const uint8_t **pages; /* each as in memory_page.bytes */
+    uint8_t *copies;       /* of those that were the machine's own */
+};
+bool memory_take_mark(struct memory *memory, struct marked_memory *marked);
+void memory_drop_mark(struct marked_memory *marked);
+void memory_rewind(struct memory *memory, const struct marked_memory *marked);
+/* Closes for writing the pages that are as they were marked, so that they cost a rewind nothing. */
+void memory_close_unchanged(struct memory *memory, const struct marked_memory *marked);
+
 /* space.c */
 enum {
     /* In memory_page.open, each map has a bit for reading and the next for writing. */

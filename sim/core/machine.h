@@ -29,6 +29,7 @@
     VAR(uint8_t, reset_cause)
 DEVICE_STATE(machine_state, MACHINE_STATE);
 
+/* A rewind copies every member back, but for those that rewind.c lists. */
 struct machine {
     const struct board *board;
     const struct chip *chip;

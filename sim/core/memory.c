@@ -12,6 +12,7 @@
 enum {
     MARKED_BYTES = 2, /* what one code mark stands for */
     CODE_MARK_BYTES = MEMORY_PAGE_BYTES / MARKED_BYTES / 8,
+    STRETCH_BYTES = 64 * MARKED_BYTES, /* what a word of marks stands for */
 };
 
 /* The part of a range that lies in one page. */
@@ -50,8 +51,9 @@ bool memory_init(struct memory *memory, struct machine *m, const struct memory_c
         .pages = calloc(page_count, sizeof(struct memory_page)),
         .page_count = page_count,
         .open_pages = calloc(BITSET_WORDS(page_count), sizeof(uint64_t)),
+        .changed_pages = calloc(BITSET_WORDS(page_count), sizeof(uint64_t)),
     };
-    if (memory->pages == NULL || memory->open_pages == NULL) {
+    if (memory->pages == NULL || memory->open_pages == NULL || memory->changed_pages == NULL) {
         return false;
     }
     if (config->kind == MEMORY_OFF_CHIP) {
@@ -78,6 +80,7 @@ void memory_release(struct memory *memory)
     free(memory->pages);
     free(memory->covered);
     free(memory->open_pages);
+    free(memory->changed_pages);
     *memory = (struct memory){0};
 }
 
@@ -180,16 +183,37 @@ static bool is_marked(const struct memory_page *page, uint32_t byte)
     return (page->code_marks[mark / 8] >> (mark % 8)) & 1;
 }
 
-static bool changes_code(const struct memory *memory, struct span span, const uint8_t *source)
+static bool changes_marked_byte(const struct memory *memory, struct span span,
+                                const uint8_t *source)
 {
     const struct memory_page *page = &memory->pages[span.page];
     uint8_t blank = memory->config->blank;
-    for (uint32_t i = 0; page->code_marks != NULL && i < span.size; i++) {
+    for (uint32_t i = 0; i < span.size; i++) {
         uint8_t old_byte = page->bytes != NULL ? page->bytes[span.start + i] : blank;
         uint8_t new_byte = source != NULL ? source[i] : blank;
         if (old_byte != new_byte && is_marked(page, span.start + i)) {
             return true;
         }
+    }
+    return false;
+}
+
+/* Looks closely only at the stretches that have marks and differ. */
+static bool changes_code(const struct memory *memory, struct span span, const uint8_t *source)
+{
+    const struct memory_page *page = &memory->pages[span.page];
+    for (uint32_t done = 0; page->code_marks != NULL && done < span.size;) {
+        uint32_t start = span.start + done;
+        uint32_t size = (uint32_t)min_u64(span.size - done, STRETCH_BYTES - start % STRETCH_BYTES);
+        const uint8_t *part = source != NULL ? source + done : NULL;
+        uint64_t marks = 0;
+        memcpy(&marks, page->code_marks + start / STRETCH_BYTES * sizeof(marks), sizeof(marks));
+        if (marks != 0 &&
+            (part == NULL || page->bytes == NULL || memcmp(page->bytes + start, part, size) != 0) &&
+            changes_marked_byte(memory, (struct span){span.page, start, size}, part)) {
+            return true;
+        }
+        done += size;
     }
     return false;
 }
@@ -202,6 +226,7 @@ static void replace_span(struct memory *memory, struct span span, const uint8_t 
         return;
     }
     page->hashed = false;
+    bitset_put(memory->changed_pages, span.page, true);
     if (may_borrow && span.size == memory_page_size(memory, span.page)) {
         space_close_page(memory, span.page, PAGE_OPEN_AT_ALL);
         page->bytes = source;

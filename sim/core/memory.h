@@ -30,10 +30,11 @@ struct memory {
     uint8_t *home; /* where its own pages lie */
     struct memory_page *pages;
     uint32_t page_count;
-    uint32_t marked_pages; /* how many have code marks */
-    uint64_t *open_pages;  /* a bit for each page that is open at all */
-    uint64_t *covered;     /* a bit for each halfword at which an instruction has run, or NULL */
-    uint8_t prepared_maps; /* a bit for each access map whose entries have been made writable */
+    uint32_t marked_pages;   /* how many have code marks */
+    uint64_t *open_pages;    /* a bit for each page that is open at all */
+    uint64_t *changed_pages; /* and for each that may have changed: a rewind clears these */
+    uint64_t *covered;       /* a bit for each halfword at which an instruction has run, or NULL */
+    uint8_t prepared_maps;   /* a bit for each access map whose entries have been made writable */
 };
 
 bool memory_init(struct memory *memory, struct machine *m, const struct memory_config *config);
@@ -54,7 +55,7 @@ static inline bool memory_takes_stores(const struct memory *memory)
 /* Reads the word at `address`. Returns false if no memory holds all of it. */
 bool memory_read_word(struct machine *m, uint32_t address, uint32_t *value);
 
-/* These four take a range inside the memory, and ignore its kind. */
+/* These four take a range inside the memory, and ignore its kind. NULL `bytes` are blank ones. */
 void memory_read(const struct memory *memory, uint32_t offset, void *bytes, size_t size);
 void memory_write(struct memory *memory, uint32_t offset, const void *bytes, size_t size);
 /* Makes the range blank. */

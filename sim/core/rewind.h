@@ -14,4 +14,4 @@ void rewind_drop(struct machine *m, struct rewind_mark *mark);
 
 /* Abandons any run. From here on the machine behaves, and is judged, exactly as it would have been
  * from the mark. Coverage of lines and edges is kept. */
-void rewind_to_mark(struct machine *m, const struct rewind_mark *mark);
+void rewind_to_mark(struct machine *m, struct rewind_mark *mark);

@@ -209,11 +209,14 @@ static void replace_memory(struct memory *memory, struct stored_memory stored)
         memory_set_factory_contents(memory);
         return;
     }
-    memory_erase(memory, 0, memory->config->size);
+    /* Only the gaps are erased, so that the translations of code that is the same stay. */
+    uint32_t end = 0;
     struct stored_page page;
     while (reader_copy(&stored.entries, &page, sizeof(page))) {
         uint32_t number = page.offset / MEMORY_PAGE_BYTES;
+        memory_erase(memory, end, page.offset - end);
         memory_borrow(memory, page.offset, stored.pages, page.size);
+        end = page.offset + page.size;
         stored.pages += page.size;
         /* The page was hashed to check it, which spares machine_state_hash the work. */
         if (page.size == memory_page_size(memory, number) &&
@@ -222,6 +225,7 @@ static void replace_memory(struct memory *memory, struct stored_memory stored)
             memory->pages[number].hashed = true;
         }
     }
+    memory_erase(memory, end, memory->config->size - end);
 }
 
 bool snapshot_restore(struct machine *m, const uint8_t *bytes, size_t size, struct sim_error *error)
@@ -237,6 +241,8 @@ bool snapshot_restore(struct machine *m, const uint8_t *bytes, size_t size, stru
             error,
             "the snapshot has other parts attached than this session; create a session from it");
     }
+    uint32_t remap_base = m->state->remap_base;
+    m->chip->cpu->before_restore(m);
     if (!read_memories_and_input(m, &r, error) || !replace_arena(m, &r, error)) {
         input_queue_clear(&r.input);
         stimulus_queue_clear(&r.stimuli);
@@ -250,7 +256,9 @@ bool snapshot_restore(struct machine *m, const uint8_t *bytes, size_t size, stru
     machine_rebuild_caches(m);
     complete_devices(m, &r);
     space_close(m, 0, UINT32_MAX);
-    memory_clear_code_marks(m);
+    if (m->state->remap_base != remap_base) {
+        m->chip->cpu->code_changed(m);
+    }
     for (unsigned i = 0; i < m->memory_count; i++) {
         replace_memory(&m->memories[i], r.memories[i]);
     }

@@ -56,6 +56,21 @@ static bool make_room(struct stimulus_queue *queue)
     return true;
 }
 
+/* The bytes follow the copy. */
+static struct checked_stimulus *duplicate(const struct checked_stimulus *stimulus)
+{
+    size_t size = stimulus->given.size;
+    struct checked_stimulus *copy = malloc(sizeof(*copy) + size);
+    if (copy == NULL) {
+        return NULL;
+    }
+    *copy = *stimulus;
+    if (size > 0) {
+        copy->given.bytes = memcpy(copy + 1, stimulus->given.bytes, size);
+    }
+    return copy;
+}
+
 bool stimulus_queue_add(struct stimulus_queue *queue, const struct checked_stimulus *stimulus,
                         struct sim_error *error)
 {
@@ -66,13 +81,9 @@ bool stimulus_queue_add(struct stimulus_queue *queue, const struct checked_stimu
                         "machine so that some happen, or give fewer at once",
                         STIMULI_MAX, STIMULI_MAX_BYTES);
     }
-    struct checked_stimulus *copy = make_room(queue) ? malloc(sizeof(*copy) + size) : NULL;
+    struct checked_stimulus *copy = make_room(queue) ? duplicate(stimulus) : NULL;
     if (copy == NULL) {
         return sim_fail(error, "out of memory for a stimulus");
-    }
-    *copy = *stimulus;
-    if (size > 0) {
-        copy->given.bytes = memcpy(copy + 1, stimulus->given.bytes, size);
     }
     size_t place = place_for(queue, copy->given.time_ps);
     memmove(&queue->entries[place + 1], &queue->entries[place],
@@ -106,6 +117,22 @@ uint64_t stimulus_queue_next_ps(const struct stimulus_queue *queue)
 struct checked_stimulus *stimulus_queue_take(struct stimulus_queue *queue)
 {
     return take_at(queue, queue->count - 1);
+}
+
+bool stimulus_queue_copy(struct stimulus_queue *queue, const struct stimulus_queue *source)
+{
+    while (queue->count > 0) {
+        free(stimulus_queue_take(queue));
+    }
+    for (size_t i = 0; i < source->count; i++) {
+        struct checked_stimulus *copy = make_room(queue) ? duplicate(source->entries[i]) : NULL;
+        if (copy == NULL) {
+            return false;
+        }
+        queue->entries[queue->count++] = copy;
+        queue->byte_count += copy->given.size;
+    }
+    return true;
 }
 
 uint64_t stimulus_queue_hash(const struct stimulus_queue *queue)

@@ -48,5 +48,7 @@ void stimulus_queue_undo(struct stimulus_queue *queue, uint64_t time_ps);
 uint64_t stimulus_queue_next_ps(const struct stimulus_queue *queue);
 /* The caller frees it. */
 struct checked_stimulus *stimulus_queue_take(struct stimulus_queue *queue);
+/* Replaces the contents of `queue`. Fails only for lack of memory. */
+bool stimulus_queue_copy(struct stimulus_queue *queue, const struct stimulus_queue *source);
 uint64_t stimulus_queue_hash(const struct stimulus_queue *queue);
 void stimulus_queue_clear(struct stimulus_queue *queue);

@@ -257,6 +257,11 @@ static void enable_unmaskable(struct core_state *core)
     }
 }
 
+static void before_restore(struct machine *m)
+{
+    mpu_before_restore(m->cpu);
+}
+
 /* An edited snapshot can hold any value. This leaves every state that a core can reach as it is. */
 static void restored(struct machine *m)
 {
@@ -275,7 +280,8 @@ static void restored(struct machine *m)
     core->pending[0] &= SYSTEM_EXCEPTIONS;
     core->active[0] &= SYSTEM_EXCEPTIONS;
     enable_unmaskable(core);
-    executor_code_changed(m);
+    mpu_restored(cpu);
+    cpu->executor.recheck = true;
 }
 
 static void drive_line(struct cortex_m *cpu, unsigned exception, bool level)
@@ -328,7 +334,7 @@ enum {
         .read_register = arm_read_register, .write_register = arm_write_register,       \
         .disassemble = thumb_disassemble, .stack_mark = stack_mark,                     \
         .keep_stack_mark = keep_stack_mark, .cache_bytes = executor_cache_bytes,        \
-        .drop_caches = executor_drop_caches,                                            \
+        .drop_caches = executor_drop_caches, .before_restore = before_restore,          \
     }
 
 const struct cpu_model cortex_m0_cpu = CORTEX_M_CPU("Cortex-M0", BUILT_FOR_V6M);

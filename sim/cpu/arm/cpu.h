@@ -160,6 +160,16 @@ struct accessor {
     bool above_faults; /* at a priority below 0, where the MPU may be off */
 };
 
+enum {
+    MPU_MAX_REGIONS = 8
+};
+
+struct mpu_settings {
+    uint32_t control;
+    uint32_t bases[MPU_MAX_REGIONS];
+    uint32_t attributes[MPU_MAX_REGIONS];
+};
+
 struct cortex_m {
     struct executor executor;
     struct machine *machine;
@@ -169,6 +179,7 @@ struct cortex_m {
     struct core_state *core;
     struct scb_state *scb;
     struct mpu_state *mpu;
+    struct mpu_settings replaced_mpu; /* during a restore or a rewind */
 };
 
 static inline struct cortex_m *cortex_m_of(const struct executor *x)

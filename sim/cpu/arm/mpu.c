@@ -4,9 +4,9 @@
 
 #include "sim/core/space.h"
 
-enum {
-    MAX_REGIONS = 8,
+#include <string.h>
 
+enum {
     CTRL_ENABLE = 1 << 0,
     CTRL_HFNMIENA = 1 << 1,
     CTRL_PRIVDEFENA = 1 << 2,
@@ -33,8 +33,8 @@ enum {
     REG(RNR, 0x08, .written = write_rnr)                                       \
     REGS(RBAR, 0x0c, 4, .stride = 8, .peek = peek_rbar, .written = write_rbar) \
     REGS(RASR, 0x10, 4, .stride = 8, .peek = peek_rasr, .written = write_rasr) \
-    VARS(uint32_t, bases, MAX_REGIONS)                                         \
-    VARS(uint32_t, attributes, MAX_REGIONS)
+    VARS(uint32_t, bases, MPU_MAX_REGIONS)                                     \
+    VARS(uint32_t, attributes, MPU_MAX_REGIONS)
 DEVICE_STATE(mpu_state, STATE);
 
 /* Regions below the smallest size are unpredictable; here they have the smallest. */
@@ -98,7 +98,7 @@ bool mpu_allows(const struct cortex_m *cpu, bool on, bool privileged, enum mpu_r
     if (!on || arm_on_private_bus(address) || system_fetch) {
         return default_map_allows(right, address);
     }
-    for (unsigned region = MAX_REGIONS; region-- > 0;) {
+    for (unsigned region = MPU_MAX_REGIONS; region-- > 0;) {
         if (region_holds(mpu->bases[region], mpu->attributes[region], address)) {
             return region_allows(mpu->attributes[region], privileged, right);
         }
@@ -123,10 +123,35 @@ static void forget_region(struct device *dev, uint32_t base, uint32_t attributes
     }
 }
 
+void mpu_before_restore(struct cortex_m *cpu)
+{
+    struct mpu_settings *old = &cpu->replaced_mpu;
+    old->control = cpu->mpu->CTRL;
+    memcpy(old->bases, cpu->mpu->bases, sizeof(old->bases));
+    memcpy(old->attributes, cpu->mpu->attributes, sizeof(old->attributes));
+}
+
+void mpu_restored(struct cortex_m *cpu)
+{
+    const struct mpu_settings *old = &cpu->replaced_mpu;
+    const struct mpu_state *mpu = cpu->mpu;
+    if (mpu->CTRL != old->control) {
+        space_close(cpu->machine, 0, UINT32_MAX);
+        executor_protection_changed(&cpu->executor, 0, UINT32_MAX);
+        return;
+    }
+    for (unsigned i = 0; i < MPU_MAX_REGIONS; i++) {
+        if (mpu->bases[i] != old->bases[i] || mpu->attributes[i] != old->attributes[i]) {
+            forget_region(cpu->device, old->bases[i], old->attributes[i]);
+            forget_region(cpu->device, mpu->bases[i], mpu->attributes[i]);
+        }
+    }
+}
+
 static void set_region(struct device *dev, uint32_t base, uint32_t attributes)
 {
     struct mpu_state *mpu = dev->state;
-    unsigned region = mpu->RNR % MAX_REGIONS;
+    unsigned region = mpu->RNR % MPU_MAX_REGIONS;
     uint32_t old_base = mpu->bases[region];
     uint32_t old_attributes = mpu->attributes[region];
     if (region_count(dev) == 0 || (base == old_base && attributes == old_attributes)) {
@@ -173,14 +198,14 @@ static uint32_t peek_rbar(const struct device *dev, unsigned index)
 {
     (void)index;
     const struct mpu_state *mpu = dev->state;
-    return mpu->bases[mpu->RNR % MAX_REGIONS] | mpu->RNR;
+    return mpu->bases[mpu->RNR % MPU_MAX_REGIONS] | mpu->RNR;
 }
 
 static uint32_t peek_rasr(const struct device *dev, unsigned index)
 {
     (void)index;
     const struct mpu_state *mpu = dev->state;
-    return mpu->attributes[mpu->RNR % MAX_REGIONS];
+    return mpu->attributes[mpu->RNR % MPU_MAX_REGIONS];
 }
 
 static void write_rbar(struct device *dev, const struct reg_access *access)

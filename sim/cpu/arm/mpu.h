@@ -9,6 +9,10 @@ enum mpu_right {
     MPU_EXECUTE,
 };
 
+/* As in cpu_model. The second forgets what was derived from settings that have changed. */
+void mpu_before_restore(struct cortex_m *cpu);
+void mpu_restored(struct cortex_m *cpu);
+
 bool mpu_is_on(const struct cortex_m *cpu, bool above_faults);
 
 /* The answer is the same throughout each aligned 32 bytes. */

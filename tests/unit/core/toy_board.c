@@ -57,6 +57,11 @@ static void boot(struct machine *m)
     trace("boot");
 }
 
+static void before_restore(struct machine *m)
+{
+    (void)m;
+}
+
 static void restored(struct machine *m)
 {
     struct toy_cpu *cpu = m->cpu;
@@ -93,6 +98,7 @@ static const struct cpu_model cpu = {
     .create = create,
     .destroy = destroy,
     .boot = boot,
+    .before_restore = before_restore,
     .restored = restored,
     .code_changed = code_changed,
     .irq_changed = irq_changed,
