@@ -1,5 +1,6 @@
 #include "worker/feed.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "sim/core/stimulus_checked.h"
@@ -13,6 +14,8 @@ struct feed {
     struct checked_stimulus stimulus;
 };
 
+static_assert((int)CONSOLE_INPUT_MAX == (int)STIMULI_MAX_BYTES, "one limit for both queues");
+
 bool feed_read_pace(const char *word, enum input_pace *pace, struct sim_error *error)
 {
     static const char *const paces[] = {[PACE_READY] = "ready", [PACE_LINE] = "line", NULL};
@@ -22,34 +25,68 @@ bool feed_read_pace(const char *word, enum input_pace *pace, struct sim_error *e
     return found;
 }
 
-static bool find_uart(const struct machine *m, const Mcufarm__V1__UartFeed *message,
-                      struct feed *feed, struct sim_error *error)
+bool feed_is_buffer(const Mcufarm__V1__Feed *message)
 {
-    struct stimulus stimulus = {.kind = STIMULUS_UART};
-    if (message != NULL) {
-        stimulus.target = message->name[0] != '\0' ? message->name : NULL;
-        if (!feed_read_pace(message->pace, &stimulus.pace, error)) {
-            return false;
-        }
+    return message != NULL && message->way_case == MCUFARM__V1__FEED__WAY_BUFFER;
+}
+
+static struct stimulus read_pins(enum stimulus_kind kind, const Mcufarm__V1__PinFeed *message)
+{
+    struct stimulus stimulus = {
+        .kind = kind,
+        .pin_count = (unsigned)min_u64(message->n_names, STIMULUS_MAX_PINS + 1),
+        .step_ps = message->step_ns != 0 ? words_time_after(0, message->step_ns) : PS_PER_MS,
+    };
+    for (size_t i = 0; i < min_u64(message->n_names, STIMULUS_MAX_PINS); i++) {
+        stimulus.pins[i] = message->names[i];
     }
-    return stimulus_check(m, &stimulus, &feed->stimulus, error);
+    return stimulus;
+}
+
+bool feed_read_stimulus(const Mcufarm__V1__Feed *message, struct stimulus *stimulus,
+                        struct sim_error *error)
+{
+    *stimulus = (struct stimulus){.kind = STIMULUS_UART};
+    switch (message != NULL ? message->way_case : MCUFARM__V1__FEED__WAY__NOT_SET) {
+    case MCUFARM__V1__FEED__WAY_UART:
+        stimulus->target = message->uart->name[0] != '\0' ? message->uart->name : NULL;
+        return feed_read_pace(message->uart->pace, &stimulus->pace, error);
+    case MCUFARM__V1__FEED__WAY_PART:
+        *stimulus = (struct stimulus){.kind = STIMULUS_REPLIES, .target = message->part};
+        return true;
+    case MCUFARM__V1__FEED__WAY_PINS:
+        *stimulus = read_pins(STIMULUS_LEVELS, message->pins);
+        return true;
+    case MCUFARM__V1__FEED__WAY_ANALOG:
+        *stimulus = read_pins(STIMULUS_VOLTAGES, message->analog);
+        return true;
+    default:
+        return true;
+    }
 }
 
 static bool find_way(struct session *session, const Mcufarm__V1__Feed *message, struct feed *feed,
                      struct sim_error *error)
 {
-    const struct machine *m = session->machine;
-    switch (message != NULL ? message->way_case : MCUFARM__V1__FEED__WAY__NOT_SET) {
-    case MCUFARM__V1__FEED__WAY__NOT_SET:
-        return find_uart(m, NULL, feed, error);
-    case MCUFARM__V1__FEED__WAY_UART:
-        return find_uart(m, message->uart, feed, error);
-    case MCUFARM__V1__FEED__WAY_BUFFER:
-        feed->is_buffer = true;
+    feed->is_buffer = feed_is_buffer(message);
+    if (feed->is_buffer) {
         return feed_buffer_find(session, message->buffer, &feed->buffer, error);
-    default:
-        return sim_fail(error, "a feed goes into a `uart` or a `buffer`");
     }
+    struct stimulus stimulus;
+    return feed_read_stimulus(message, &stimulus, error) &&
+           stimulus_check(session->machine, &stimulus, &feed->stimulus, error);
+}
+
+bool feed_check(struct session *session, const Mcufarm__V1__Feed *message, size_t size,
+                struct sim_error *error)
+{
+    if (feed_is_buffer(message) && feed_buffer_may_move(session, message->buffer)) {
+        return feed_buffer_check_names(session, message->buffer, error);
+    }
+    struct feed feed = {0};
+    return find_way(session, message, &feed, error) &&
+           (feed.is_buffer || size <= feed_max_bytes(&feed) ||
+            sim_fail(error, "a feed takes %zu bytes at most", feed_max_bytes(&feed)));
 }
 
 struct feed *feed_create(struct session *session, const Mcufarm__V1__Feed *message,

@@ -24,5 +24,14 @@ bool feed_give(const struct feed *feed, struct machine *m, const uint8_t *bytes,
 /* How many of the bytes that were given have yet to reach the chip. */
 size_t feed_bytes_left(const struct feed *feed, const struct machine *m);
 
+/* Whether a feed could be made, and given so many bytes, once the firmware has run on. */
+bool feed_check(struct session *session, const Mcufarm__V1__Feed *message, size_t size,
+                struct sim_error *error);
+
+/* Any other feed comes to a stimulus, which points into the message, and has no bytes yet. */
+bool feed_is_buffer(const Mcufarm__V1__Feed *message);
+bool feed_read_stimulus(const Mcufarm__V1__Feed *message, struct stimulus *stimulus,
+                        struct sim_error *error);
+
 /* "ready" or "line"; the first for "". */
 bool feed_read_pace(const char *word, enum input_pace *pace, struct sim_error *error);

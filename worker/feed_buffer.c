@@ -125,6 +125,31 @@ bool feed_buffer_find(struct session *session, const Mcufarm__V1__BufferFeed *me
     return message->length[0] == '\0' || find_length(session, message->length, buffer, error);
 }
 
+static bool follows_pointer(const char *name)
+{
+    return strstr(name, "->") != NULL || strpbrk(name, "*[") != NULL;
+}
+
+bool feed_buffer_may_move(struct session *session, const Mcufarm__V1__BufferFeed *message)
+{
+    return follow_register(session, message->name) != message->name ||
+           follows_pointer(message->name) || follows_pointer(message->length);
+}
+
+bool feed_buffer_check_names(struct session *session, const Mcufarm__V1__BufferFeed *message,
+                             struct sim_error *error)
+{
+    struct symbol_set *set = &session->firmware.symbols;
+    struct machine *m = session->machine;
+    const char *name = follow_register(session, message->name);
+    const char *length = message->length;
+    unsigned number;
+    /* What a register holds now may be no address at all. */
+    return (name != message->name || target_check(set, m, name, error)) &&
+           (length[0] == '\0' || find_core_register(m, length, strlen(length), &number) ||
+            target_check(set, m, length, error));
+}
+
 void feed_buffer_fill(const struct feed_buffer *buffer, struct machine *m, const uint8_t *bytes,
                       size_t size)
 {

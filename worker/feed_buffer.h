@@ -24,6 +24,12 @@ struct feed_buffer {
 bool feed_buffer_find(struct session *session, const Mcufarm__V1__BufferFeed *message,
                       struct feed_buffer *buffer, struct sim_error *error);
 
+/* Whether its place depends on a pointer or a register. Then only the names can be checked early.
+ */
+bool feed_buffer_may_move(struct session *session, const Mcufarm__V1__BufferFeed *message);
+bool feed_buffer_check_names(struct session *session, const Mcufarm__V1__BufferFeed *message,
+                             struct sim_error *error);
+
 /* Copies as many of the bytes as fit, and leaves the rest of the buffer as it is. */
 void feed_buffer_fill(const struct feed_buffer *buffer, struct machine *m, const uint8_t *bytes,
                       size_t size);

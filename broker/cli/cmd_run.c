@@ -2,6 +2,7 @@
 #include "broker/cli/commands.h"
 #include "broker/cli/create.h"
 #include "broker/cli/debugging.h"
+#include "broker/cli/feed.h"
 #include "broker/cli/files.h"
 #include "broker/cli/interactive.h"
 #include "broker/cli/interrupt.h"
@@ -25,7 +26,7 @@
     "\n"                                                                                        \
     "The exit status is 1 if the firmware failed: it ended in a fault, got stuck, raised an "   \
     "error finding, exited with a code other than 0, or met none of its --until options.\n"     \
-    "\n" PLACE_HELP NAME_HELP "\n\n" STIMULI_HELP "\n" TRACE_HELP
+    "\n" PLACE_HELP NAME_HELP "\n\n" STIMULI_HELP "\n" FEED_HELP "\n" TRACE_HELP
 
 /* What the run options ask for. */
 struct run_plan {
@@ -128,17 +129,25 @@ static bool plan_readings(struct cli *cli, Mcufarm__V1__RunRequest *request)
                    &request->n_read_peripherals);
 }
 
-static bool plan_stimuli(struct cli *cli, struct run_plan *plan)
+static bool plan_feed(struct cli *cli, struct run_plan *plan, const char *path)
 {
-    bool ok = stimuli_parse(cli, NULL, 0, &plan->stimuli);
-    plan->request.stimuli = plan->stimuli.items;
-    plan->request.n_stimuli = plan->stimuli.count;
-    return ok;
+    if (path == NULL) {
+        return report_usage(cli, "--into and --after-at apply to --input, which is missing");
+    }
+    /* For --baud, whose UART the run takes from its input. */
+    if (cli_has(cli, OPTION_UART)) {
+        plan->request.input = &plan->input;
+        plan->input.after = NULL;
+    }
+    return feed_add_stimulus(cli, path, &plan->stimuli);
 }
 
 static bool plan_input(struct cli *cli, struct run_plan *plan)
 {
     const char *path = cli_option(cli, OPTION_INPUT);
+    if (cli_has(cli, OPTION_INTO) || cli_has(cli, OPTION_AFTER_AT)) {
+        return plan_feed(cli, plan, path);
+    }
     /* Even with nothing to send, the farm is to check the name of a UART. */
     if (path != NULL || cli_has(cli, OPTION_UART)) {
         plan->request.input = &plan->input;
@@ -158,6 +167,14 @@ static bool plan_input(struct cli *cli, struct run_plan *plan)
                              "neither --json nor --steps, --trace or --vcd");
 }
 
+static bool plan_giving(struct cli *cli, struct run_plan *plan)
+{
+    bool ok = stimuli_parse(cli, NULL, 0, &plan->stimuli) && plan_input(cli, plan);
+    plan->request.stimuli = plan->stimuli.items;
+    plan->request.n_stimuli = plan->stimuli.count;
+    return ok;
+}
+
 /* The caller frees the plan, also after a failure. */
 static bool plan_run(struct cli *cli, struct run_plan *plan, bool temporary)
 {
@@ -172,7 +189,7 @@ static bool plan_run(struct cli *cli, struct run_plan *plan, bool temporary)
     plan->request.stream_console = !cli_has(cli, OPTION_JSON);
     plan_until_pin(cli, plan);
     return plan_limits(cli, &plan->request) && plan_baud(cli, &plan->request) &&
-           plan_readings(cli, &plan->request) && plan_stimuli(cli, plan) && plan_input(cli, plan) &&
+           plan_readings(cli, &plan->request) && plan_giving(cli, plan) &&
            trace_plan(cli, &plan->trace, &plan->request, temporary) &&
            debugging_plan(cli, &plan->debugging, &plan->request) &&
            waveform_plan(cli, &plan->waveform, &plan->request);
@@ -280,6 +297,7 @@ const struct command command_run = {
         "  mcufarm run app.elf --board stm32f4_discovery --set B1=press@1s --until-pin LD4\n"
         "  mcufarm run app.elf --board nrf52840_dk --until-value state=RUNNING --print config\n"
         "  echo help | mcufarm run app.elf --board nrf52840_dk --input - --json\n"
+        "  mcufarm run app.elf --board nrf52840_dk --after-at main --input crash --into part:imu\n"
         "  mcufarm run firmware.hex --board microbit --input -\n",
     .options = OPTIONS(OPTIONS_CLIENT, OPTIONS_CREATE, OPTIONS_RUN),
     .max_operands = ANY_NUMBER,

@@ -2,10 +2,11 @@
  * error. */
 #include "broker/cli/feed.h"
 
-#include "broker/cli/messages.h"
+#include "broker/cli/files.h"
 #include "broker/cli/report.h"
 #include "broker/cli/values.h"
 #include "proto/wire/frame.h"
+#include "proto/wire/limits.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -88,15 +89,17 @@ static json_t *read_feed(struct cli *cli, char *text)
                        "buffer:NAME[,LENGTH]");
 }
 
-Mcufarm__V1__Feed *feed_from_options(struct cli *cli)
+static json_t *read_options(struct cli *cli)
 {
     char *text = strdup(cli_has(cli, OPTION_INTO) ? cli_option(cli, OPTION_INTO) : "uart");
-    if (text == NULL) {
-        report_no_memory(cli);
-        return NULL;
-    }
-    json_t *json = read_feed(cli, text);
+    json_t *json = text != NULL ? read_feed(cli, text) : messages_made(cli, NULL);
     free(text);
+    return json;
+}
+
+Mcufarm__V1__Feed *feed_from_options(struct cli *cli)
+{
+    json_t *json = read_options(cli);
     struct messages feeds = {.type = &mcufarm__v1__feed__descriptor};
     Mcufarm__V1__Feed *feed = NULL;
     if (json != NULL && messages_add(cli, &feeds, json_pack("[o]", json), "--into")) {
@@ -110,4 +113,22 @@ Mcufarm__V1__Feed *feed_from_options(struct cli *cli)
 void feed_free(Mcufarm__V1__Feed *feed)
 {
     wire_free(feed);
+}
+
+bool feed_add_stimulus(struct cli *cli, const char *path, struct messages *stimuli)
+{
+    const char *place = text_trim(cli_option(cli, OPTION_AFTER_AT));
+    if (place != NULL && place[0] == '\0') {
+        return report_usage(cli, "--after-at needs a place");
+    }
+    json_t *into = read_options(cli);
+    if (into == NULL || !messages_add(cli, stimuli,
+                                      json_pack("[{s{soss?ss?}}]", "feed", "into", into, "after",
+                                                cli_option(cli, OPTION_AFTER), "after_at", place),
+                                      "--into")) {
+        return false;
+    }
+    Mcufarm__V1__Stimulus *const *items = stimuli->items;
+    return file_read(cli, "input", path, WIRE_INPUT_MAX_BYTES,
+                     &items[stimuli->count - 1]->feed->data);
 }

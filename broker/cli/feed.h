@@ -1,7 +1,7 @@
 /* Feeds as people type them after --into. */
 #pragma once
 
-#include "broker/cli/cli.h"
+#include "broker/cli/messages.h"
 #include "mcufarm.h"
 
 /* The forms, as a paragraph of a command's help. */
@@ -18,3 +18,6 @@
  * NULL once it has reported an error. The message is for feed_free, which also takes NULL. */
 Mcufarm__V1__Feed *feed_from_options(struct cli *cli);
 void feed_free(Mcufarm__V1__Feed *feed);
+
+/* Adds the Stimulus that gives a file to that feed, as --after and --after-at say. */
+bool feed_add_stimulus(struct cli *cli, const char *path, struct messages *stimuli);

@@ -129,6 +129,15 @@ void part_may_stall(struct part *part);
 void stalls_schedule(struct machine *m);
 void stalls_ring(struct machine *m);
 
+/* part_replies.c */
+/* What its replies have for `uart` in the queue of input. */
+uint8_t part_input_number(const struct part *part);
+/* The byte to send in place of the model's, which it is if no reply is queued or it is SPI_FLOAT.
+ */
+int part_offer_reply(struct part *part, int own_byte);
+/* Ends the offer. A reply that was not read is offered again. */
+void part_end_reply(struct part *part, bool was_read);
+
 /* part_i2c.c and part_spi.c. To abandon a transfer is to end it as if it had been cut short. */
 void part_i2c_hear(struct part *part, unsigned pin, bool level);
 void part_i2c_abandon(struct part *part);

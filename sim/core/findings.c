@@ -32,6 +32,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_MISCONFIGURED] = "misconfigured",
         [FINDING_INTERRUPT_STORM] = "interrupt-storm",
         [FINDING_UNMODELLED] = "unmodelled",
+        [FINDING_INPUT_NOT_GIVEN] = "input-not-given",
     };
     assert((size_t)kind < COUNT_OF(names));
     return names[kind];

@@ -29,6 +29,7 @@ enum finding_kind {
     FINDING_MISCONFIGURED,   /* a peripheral is set up against a rule of its manual */
     FINDING_INTERRUPT_STORM, /* a handler returns without clearing its cause */
     FINDING_UNMODELLED,
+    FINDING_INPUT_NOT_GIVEN, /* a run ended before the moment that its feed waited for */
     FINDING_KINDS,
 };
 

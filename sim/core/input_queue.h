@@ -4,20 +4,28 @@
 #include "sim/core/matcher.h"
 
 enum {
-    INPUT_ANY_UART = 0xff
+    INPUT_FIRST_PART = 0x80, /* plus the number of a part, for its replies */
+    INPUT_ANY_UART = 0xff,
 };
 
 /* Bytes that share a destination, a pace and a hold. Only a held chunk can be empty. */
 struct input_chunk {
     struct input_chunk *next;
-    uint8_t uart;         /* the number of a far end, or INPUT_ANY_UART */
-    uint8_t pace;         /* an enum input_pace */
-    bool flowing;         /* at PACE_LINE, the first byte has gone: the rest wait for nothing */
+    uint8_t uart; /* the number of a far end, or one of the above */
+    uint8_t pace; /* an enum input_pace */
+    /* At PACE_LINE, the first byte has gone: the rest wait for nothing. Of replies, the first byte
+     * is in the part's shift register. */
+    bool flowing;
     struct matcher *hold; /* what the console has yet to show, or NULL */
     uint8_t *buffer;
     size_t start; /* the unsent bytes lie from here to `end` */
     size_t end;
 };
+
+static inline bool input_is_for_part(unsigned number)
+{
+    return number >= INPUT_FIRST_PART && number != INPUT_ANY_UART;
+}
 
 struct input_queue {
     struct input_chunk *first;

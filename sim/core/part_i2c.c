@@ -99,7 +99,8 @@ static void end_acknowledge(struct part *part)
         s->phase = PHASE_IDLE;
     } else if (s->phase == PHASE_READ) {
         device_settle(part->device);
-        s->byte_out = part->type->i2c->read(part->device);
+        s->byte_out = (int16_t)part_offer_reply(part, part->type->i2c->read(part->device));
+        part_end_reply(part, true);
         device_update(part->device);
     }
     put_next_bit(part);

@@ -23,8 +23,10 @@ static void put_next_bit(struct part *part)
     part_set_drive(part, TERMINAL_MISO, drive);
 }
 
-static void load_byte(struct part *part, int byte)
+/* A model cannot know whether its next byte will be clocked, so a reply is only offered here. */
+static void load_byte(struct part *part, int own_byte)
 {
+    int byte = part_offer_reply(part, own_byte);
     part->state->byte_out = (int16_t)(byte == SPI_FLOAT ? SPI_FLOAT : byte & UINT8_MAX);
     part->state->byte_in = 0;
     part->state->clocks = 0;
@@ -46,6 +48,7 @@ static void select_part(struct part *part)
 static void deselect_part(struct part *part, bool whole_bytes)
 {
     bool was_selected = part->state->phase == PHASE_SELECTED;
+    part_end_reply(part, was_selected && part->state->clocks > 0);
     part->state->phase = PHASE_IDLE;
     if (was_selected && part->type->spi->deselect != NULL) {
         device_settle(part->device);
@@ -69,6 +72,7 @@ static void take_bit(struct part *part)
         s->clocks++;
         return;
     }
+    part_end_reply(part, true);
     device_settle(part->device);
     load_byte(part, part->type->spi->exchange(part->device, s->byte_in));
 }

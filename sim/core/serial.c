@@ -96,7 +96,7 @@ void serial_send_input(struct machine *m)
     struct input_chunk *next = NULL;
     for (struct input_chunk *chunk = m->input.first; chunk != NULL; chunk = next) {
         next = chunk->next;
-        if (bitset_has(served, chunk->uart)) {
+        if (input_is_for_part(chunk->uart) || bitset_has(served, chunk->uart)) {
             continue;
         }
         unsigned far_end = chunk->uart != INPUT_ANY_UART ? chunk->uart : serial_default_far_end(m);

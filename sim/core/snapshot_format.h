@@ -51,6 +51,12 @@ struct __attribute__((packed)) stored_input {
     uint16_t hold_matched;
 };
 
+/* What precedes the bytes of a stimulus that has steps. The names of its pins follow. */
+struct __attribute__((packed)) stored_steps {
+    uint64_t step_ps;
+    uint8_t pin_count;
+};
+
 /* What follows the type's name in a part's record. Connections and settings follow it. */
 struct __attribute__((packed)) stored_part {
     uint8_t address;

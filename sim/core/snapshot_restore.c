@@ -1,11 +1,13 @@
 /* Restores snapshots. Everything that can fail comes first, and changes nothing but the arena, of
  * which a copy is kept. Only then are memories, input and the CPU's caches replaced. */
 #include "sim/core/arena.h"
+#include "sim/core/attached.h"
 #include "sim/core/internal.h"
 #include "sim/core/part_spec.h"
 #include "sim/core/snapshot_format.h"
 #include "sim/core/snapshot_reader.h"
 #include "sim/core/space.h"
+#include "sim/core/stimulus_steps.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -66,22 +68,27 @@ static bool read_memory(const struct machine *m, const struct record *record, st
     return snapshot_unknown(error, "a memory", NULL, record->name);
 }
 
-static bool find_uart(const struct machine *m, struct reader name, uint8_t *far_end)
+static bool find_receiver(const struct machine *m, struct reader name, uint8_t *number)
 {
-    *far_end = INPUT_ANY_UART;
-    for (unsigned i = 0; i < m->far_ends.count; i++) {
-        if (reader_equals(name, m->far_ends.uarts[i]->config->name)) {
-            *far_end = (uint8_t)i;
+    *number = INPUT_ANY_UART;
+    for (unsigned i = 0; i < m->part_count; i++) {
+        if (m->parts[i].bus != PART_BUS_NONE && reader_equals(name, m->parts[i].name)) {
+            *number = part_input_number(&m->parts[i]);
         }
     }
-    return name.size == 0 || *far_end != INPUT_ANY_UART;
+    for (unsigned i = 0; i < m->far_ends.count; i++) {
+        if (reader_equals(name, m->far_ends.uarts[i]->config->name)) {
+            *number = (uint8_t)i;
+        }
+    }
+    return name.size == 0 || *number != INPUT_ANY_UART;
 }
 
 static bool read_input(const struct machine *m, const struct record *record,
                        struct input_queue *queue, struct sim_error *error)
 {
-    uint8_t far_end = 0;
-    if (!find_uart(m, record->name, &far_end)) {
+    uint8_t receiver = 0;
+    if (!find_receiver(m, record->name, &receiver)) {
         return snapshot_unknown(error, "a UART", NULL, record->name);
     }
     struct reader in = record->payload;
@@ -89,7 +96,8 @@ static bool read_input(const struct machine *m, const struct record *record,
     struct reader hold;
     if (!reader_copy(&in, &stored, sizeof(stored)) || !reader_split(&in, stored.hold_size, &hold) ||
         stored.pace > PACE_LINE || stored.flowing > 1 || hold.size + in.size == 0 ||
-        stored.hold_matched >= max_u64(hold.size, 1)) {
+        stored.hold_matched >= max_u64(hold.size, 1) ||
+        (input_is_for_part(receiver) && hold.size > 0)) {
         return snapshot_damaged(error, "its queued input makes no sense");
     }
     struct console_input input = {
@@ -99,7 +107,7 @@ static bool read_input(const struct machine *m, const struct record *record,
         .after = hold.next,
         .after_size = hold.size,
     };
-    struct input_chunk *chunk = input_queue_add(queue, far_end, &input, error);
+    struct input_chunk *chunk = input_queue_add(queue, receiver, &input, error);
     if (chunk == NULL) {
         return false;
     }
@@ -116,6 +124,26 @@ static const char *terminate(struct reader name, char text[UINT8_MAX + 1])
     memcpy(text, name.next, name.size);
     text[name.size] = '\0';
     return name.size > 0 ? text : NULL;
+}
+
+static bool read_steps(struct reader *in, struct stimulus *stimulus, char (*names)[UINT8_MAX + 1])
+{
+    struct stored_steps stored;
+    if (!reader_copy(in, &stored, sizeof(stored)) || stored.pin_count > STIMULUS_MAX_PINS) {
+        return false;
+    }
+    stimulus->step_ps = stored.step_ps;
+    stimulus->pin_count = stored.pin_count;
+    for (unsigned i = 0; i < stored.pin_count; i++) {
+        struct reader name;
+        if (!reader_name(in, &name)) {
+            return false;
+        }
+        stimulus->pins[i] = terminate(name, names[i]);
+    }
+    stimulus->bytes = in->next;
+    stimulus->size = in->size;
+    return true;
 }
 
 static bool read_stimulus(const struct machine *m, const struct record *record,
@@ -144,7 +172,9 @@ static bool read_stimulus(const struct machine *m, const struct record *record,
         .pace = stored.pace,
     };
     struct checked_stimulus checked;
-    if (!stimulus_check(m, &stimulus, &checked, error)) {
+    char pin_names[STIMULUS_MAX_PINS][UINT8_MAX + 1];
+    if ((stimulus_has_steps(&stimulus) && !read_steps(&in, &stimulus, pin_names)) ||
+        !stimulus_check(m, &stimulus, &checked, error)) {
         return snapshot_damaged(error, "a pending stimulus makes no sense");
     }
     return stimulus_queue_add(queue, &checked, error);

@@ -4,6 +4,7 @@
 #include "sim/core/notes.h"
 #include "sim/core/snapshot_format.h"
 #include "sim/core/snapshot_writer.h"
+#include "sim/core/stimulus_steps.h"
 
 /* Returns where the payload starts, for put_size_since. */
 static size_t begin_record(struct writer *out, uint8_t type, const char *name)
@@ -41,10 +42,16 @@ static void put_page_list(struct writer *out, struct memory *memory)
     put_size_since(out, start);
 }
 
+static const char *name_receiver(const struct machine *m, unsigned number)
+{
+    if (input_is_for_part(number)) {
+        return m->parts[number - INPUT_FIRST_PART].name;
+    }
+    return number != INPUT_ANY_UART ? m->far_ends.uarts[number]->config->name : "";
+}
+
 static void put_input(struct writer *out, const struct machine *m, const struct input_chunk *chunk)
 {
-    const char *uart =
-        chunk->uart != INPUT_ANY_UART ? m->far_ends.uarts[chunk->uart]->config->name : "";
     const struct matcher *hold = chunk->hold;
     struct stored_input stored = {
         .pace = chunk->pace,
@@ -52,7 +59,7 @@ static void put_input(struct writer *out, const struct machine *m, const struct 
         .hold_size = hold != NULL ? hold->size : 0,
         .hold_matched = hold != NULL ? hold->matched : 0,
     };
-    size_t start = begin_record(out, RECORD_INPUT, uart);
+    size_t start = begin_record(out, RECORD_INPUT, name_receiver(m, chunk->uart));
     put(out, &stored, sizeof(stored));
     if (hold != NULL) {
         put(out, hold->text, hold->size);
@@ -69,6 +76,13 @@ static void put_stimulus(struct writer *out, const struct stimulus *stimulus)
     size_t start = begin_record(out, RECORD_STIMULUS, stimulus->target);
     put(out, &stored, sizeof(stored));
     put_name(out, stimulus->value_name);
+    if (stimulus_has_steps(stimulus)) {
+        struct stored_steps steps = {stimulus->step_ps, (uint8_t)stimulus->pin_count};
+        put(out, &steps, sizeof(steps));
+        for (unsigned i = 0; i < stimulus->pin_count; i++) {
+            put_name(out, stimulus->pins[i]);
+        }
+    }
     put(out, stimulus->bytes, stimulus->size);
     put_size_since(out, start);
 }

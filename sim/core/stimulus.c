@@ -6,10 +6,12 @@
 #include "sim/core/nets.h"
 #include "sim/core/probe.h"
 #include "sim/core/stimulus_checked.h"
+#include "sim/core/stimulus_steps.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool check_button(const struct board *board, const struct stimulus *stimulus,
                          struct checked_stimulus *checked, struct sim_error *error)
@@ -100,6 +102,13 @@ static bool check_part(const struct machine *m, const struct stimulus *stimulus,
         take_bytes(stimulus, checked);
         return part_check_range(part, stimulus->offset, stimulus->size, error);
     }
+    if (stimulus->kind == STIMULUS_REPLIES) {
+        checked->target = part_input_number(part);
+        take_bytes(stimulus, checked);
+        return part->bus != PART_BUS_NONE ||
+               sim_fail(error, "part %s is on neither I2C nor SPI, so it has no replies to feed",
+                        part->name);
+    }
     if (!part_check_value(part, stimulus->value_name, stimulus->value, &checked->value, error)) {
         return false;
     }
@@ -141,9 +150,14 @@ bool stimulus_check(const struct machine *m, const struct stimulus *stimulus,
     case STIMULUS_VALUE:
     case STIMULUS_FAULT:
     case STIMULUS_MEMORY:
+    case STIMULUS_REPLIES:
         return check_part(m, stimulus, checked, error);
     case STIMULUS_UART:
         return check_uart(m, stimulus, checked, error);
+    case STIMULUS_LEVELS:
+    case STIMULUS_VOLTAGES:
+        take_bytes(stimulus, checked);
+        return steps_check(m->board, stimulus, checked, error);
     default:
         return sim_fail(error, "there is no such kind of stimulus");
     }
@@ -161,6 +175,11 @@ static void change_part(struct part *part, const struct checked_stimulus *stimul
     device_update(part->device);
 }
 
+static bool is_input(const struct stimulus *stimulus)
+{
+    return stimulus->kind == STIMULUS_UART || stimulus->kind == STIMULUS_REPLIES;
+}
+
 static bool queue_bytes(struct machine *m, const struct checked_stimulus *stimulus,
                         struct sim_error *error)
 {
@@ -175,10 +194,10 @@ static bool queue_bytes(struct machine *m, const struct checked_stimulus *stimul
 
 static void send_bytes(struct machine *m, const struct checked_stimulus *stimulus)
 {
-    const char *uart = stimulus->given.target;
+    const char *name = stimulus->given.target;
     struct sim_error error;
     if (!queue_bytes(m, stimulus, &error)) {
-        finding_raise(m, FINDING_RX_OVERRUN, SEVERITY_WARNING, uart != NULL ? uart : "console",
+        finding_raise(m, FINDING_RX_OVERRUN, SEVERITY_WARNING, name != NULL ? name : "console",
                       "the client's bytes were dropped when their time came: %s", error.message);
     }
 }
@@ -192,8 +211,10 @@ static void apply(struct machine *m, const struct checked_stimulus *stimulus)
         pin_set_outside(m, stimulus->target, DRIVE_NONE, given->microvolts);
     } else if (given->kind == STIMULUS_FAULT) {
         part_set_fault(&m->parts[stimulus->target], &given->fault);
-    } else if (given->kind == STIMULUS_UART) {
+    } else if (is_input(given)) {
         send_bytes(m, stimulus);
+    } else if (stimulus_has_steps(given)) {
+        steps_apply_first(m, stimulus);
     } else {
         change_part(&m->parts[stimulus->target], stimulus);
     }
@@ -202,29 +223,47 @@ static void apply(struct machine *m, const struct checked_stimulus *stimulus)
 bool stimulus_give_checked(struct machine *m, const struct checked_stimulus *stimulus,
                            struct sim_error *error)
 {
-    if (stimulus->given.kind == STIMULUS_UART) {
+    if (is_input(&stimulus->given)) {
         return queue_bytes(m, stimulus, error);
+    }
+    struct checked_stimulus rest = *stimulus;
+    if (stimulus_has_steps(&rest.given) && steps_advance(&rest, m->state->now_ps)) {
+        if (!stimulus_queue_add(&m->stimuli, &rest, error)) {
+            return false;
+        }
+        stimuli_schedule(m);
     }
     apply(m, stimulus);
     return true;
 }
 
-static size_t count_unsent(const struct machine *m, unsigned far_end)
+static size_t count_unsent(const struct machine *m, unsigned number)
 {
     size_t count = 0;
     for (const struct input_chunk *chunk = m->input.first; chunk != NULL; chunk = chunk->next) {
-        count += chunk->uart == far_end ? chunk->end - chunk->start : 0;
+        count += chunk->uart == number ? chunk->end - chunk->start : 0;
     }
     for (unsigned i = 0; i < m->far_ends.count; i++) {
         bool is_on_wire = m->far_ends.states[i].arrival_ps != NEVER;
-        count += is_on_wire && (far_end == i || far_end == INPUT_ANY_UART);
+        count += is_on_wire && (number == i || number == INPUT_ANY_UART);
     }
     return count;
 }
 
 size_t stimulus_bytes_left(const struct machine *m, const struct checked_stimulus *stimulus)
 {
-    return stimulus->given.kind == STIMULUS_UART ? count_unsent(m, stimulus->target) : 0;
+    if (is_input(&stimulus->given)) {
+        return count_unsent(m, stimulus->target);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < m->stimuli.count; i++) {
+        const struct checked_stimulus *pending = m->stimuli.entries[i];
+        if (pending->given.kind == stimulus->given.kind &&
+            memcmp(pending->pins, stimulus->pins, sizeof(pending->pins)) == 0) {
+            count += pending->given.size;
+        }
+    }
+    return count;
 }
 
 void stimuli_schedule(struct machine *m)
@@ -237,7 +276,11 @@ void stimuli_ring(struct machine *m)
     while (stimulus_queue_next_ps(&m->stimuli) <= machine_time(m)) {
         struct checked_stimulus *stimulus = stimulus_queue_take(&m->stimuli);
         apply(m, stimulus);
-        free(stimulus);
+        if (stimulus_has_steps(&stimulus->given) && steps_advance(stimulus, machine_time(m))) {
+            stimulus_queue_put_back(&m->stimuli, stimulus);
+        } else {
+            free(stimulus);
+        }
     }
     stimuli_schedule(m);
 }
@@ -245,6 +288,13 @@ void stimuli_ring(struct machine *m)
 static bool waits(const struct machine *m, const struct stimulus *stimulus)
 {
     return stimulus->timed && stimulus->time_ps > m->state->now_ps;
+}
+
+/* Cuts a stimulus down to what of it is for later. Returns whether anything is. */
+static bool keep_later_part(const struct machine *m, struct checked_stimulus *stimulus)
+{
+    return waits(m, &stimulus->given) ||
+           (stimulus_has_steps(&stimulus->given) && steps_advance(stimulus, m->state->now_ps));
 }
 
 /* The input queue as it will be once the stimuli so far are applied. */
@@ -259,7 +309,7 @@ static bool count_input(struct input_tally *tally, const struct checked_stimulus
                         struct sim_error *error)
 {
     const struct stimulus *given = &stimulus->given;
-    if (given->kind != STIMULUS_UART || given->size == 0) {
+    if (!is_input(given) || given->size == 0) {
         return true;
     }
     tally->chunks += tally->chunks == 0 || tally->last_uart != stimulus->target ||
@@ -290,8 +340,8 @@ static enum batch_outcome accept(struct machine *m, const struct stimulus *stimu
     if (!stimulus_check(m, stimulus, &checked, error)) {
         return BATCH_WRONG;
     }
-    bool fits = waits(m, stimulus) ? stimulus_queue_add(&m->stimuli, &checked, error)
-                                   : count_input(tally, &checked, error);
+    bool fits = keep_later_part(m, &checked) ? stimulus_queue_add(&m->stimuli, &checked, error)
+                                             : count_input(tally, &checked, error);
     return fits ? BATCH_GIVEN : BATCH_TOO_LARGE;
 }
 
@@ -332,8 +382,11 @@ static enum batch_outcome accept_batch(struct machine *m, const struct stimulus_
         outcome = queue_input(m, batch->input, error);
     }
     while (outcome != BATCH_GIVEN && accepted-- > 0) {
-        if (waits(m, &batch->stimuli[accepted])) {
-            stimulus_queue_undo(&m->stimuli, batch->stimuli[accepted].time_ps);
+        struct checked_stimulus checked;
+        struct sim_error unused;
+        if (stimulus_check(m, &batch->stimuli[accepted], &checked, &unused) &&
+            keep_later_part(m, &checked)) {
+            stimulus_queue_undo(&m->stimuli, checked.given.time_ps);
         }
     }
     return outcome;

@@ -10,6 +10,7 @@ enum {
     STIMULI_MAX = 4096,            /* pending at once */
     STIMULI_MAX_BYTES = 1 * MIB,   /* that they carry */
     STIMULUS_MAX_UV = 5500 * 1000, /* the highest voltage */
+    STIMULUS_MAX_PINS = 8,
 };
 
 /* Snapshots store the numbers of these two. */
@@ -21,6 +22,11 @@ enum stimulus_kind {
     STIMULUS_FAULT,   /* a part, with `fault`; it replaces the part's earlier one */
     STIMULUS_MEMORY,  /* a part, with `offset` and the bytes; only a timed one is limited in size */
     STIMULUS_UART,    /* a UART, or NULL for the console's, with the bytes and `pace` */
+    STIMULUS_REPLIES, /* a part on a bus, with the bytes that replace those it sends next */
+    /* These two have `pins`, `step_ps` and the bytes, and no target. The last step's levels stay.
+     */
+    STIMULUS_LEVELS,   /* a byte a step, whose lowest bit drives the first pin */
+    STIMULUS_VOLTAGES, /* 16 bits a step for each pin: its share of the supply */
 };
 
 enum part_fault_kind {
@@ -58,6 +64,9 @@ struct stimulus {
     const uint8_t *bytes;
     size_t size;
     enum input_pace pace;
+    unsigned pin_count;
+    const char *pins[STIMULUS_MAX_PINS];
+    uint64_t step_ps;
 };
 
 /* Applies or queues all of them, in order; or, if one is wrong, none. */

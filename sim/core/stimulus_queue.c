@@ -85,13 +85,18 @@ bool stimulus_queue_add(struct stimulus_queue *queue, const struct checked_stimu
     if (copy == NULL) {
         return sim_fail(error, "out of memory for a stimulus");
     }
-    size_t place = place_for(queue, copy->given.time_ps);
+    stimulus_queue_put_back(queue, copy);
+    return true;
+}
+
+void stimulus_queue_put_back(struct stimulus_queue *queue, struct checked_stimulus *stimulus)
+{
+    size_t place = place_for(queue, stimulus->given.time_ps);
     memmove(&queue->entries[place + 1], &queue->entries[place],
             (queue->count - place) * sizeof(void *));
-    queue->entries[place] = copy;
+    queue->entries[place] = stimulus;
     queue->count++;
-    queue->byte_count += size;
-    return true;
+    queue->byte_count += stimulus->given.size;
 }
 
 static struct checked_stimulus *take_at(struct stimulus_queue *queue, size_t place)
@@ -145,9 +150,13 @@ uint64_t stimulus_queue_hash(const struct stimulus_queue *queue)
             stimulus->target,
             stimulus->value,
             XXH3_64bits(&numbers, sizeof(numbers)),
-            XXH3_64bits(stimulus + 1, stimulus->given.size),
+            XXH3_64bits(stimulus->given.bytes, stimulus->given.size),
         };
         hash = XXH3_64bits_withSeed(summary, sizeof(summary), hash);
+        if (stimulus->given.pin_count > 0) {
+            hash = XXH3_64bits_withSeed(&stimulus->given.step_ps, sizeof(uint64_t), hash);
+            hash = XXH3_64bits_withSeed(stimulus->pins, stimulus->given.pin_count, hash);
+        }
     }
     return hash;
 }

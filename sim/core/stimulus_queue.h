@@ -7,8 +7,9 @@
  * and what its kind does not use is 0. */
 struct checked_stimulus {
     struct stimulus given;
-    unsigned target; /* a pin, a part, a far end or INPUT_ANY_UART */
+    unsigned target; /* a pin or a part; for input and replies, as `uart` in input_queue.h */
     unsigned value;  /* a place in the part's list */
+    uint8_t pins[STIMULUS_MAX_PINS];
 };
 
 struct stimulus_queue {
@@ -42,6 +43,8 @@ bool stimulus_check(const struct machine *m, const struct stimulus *stimulus,
 /* Adds a copy, bytes and all, behind those of the same time. A failure changes nothing. */
 bool stimulus_queue_add(struct stimulus_queue *queue, const struct checked_stimulus *stimulus,
                         struct sim_error *error);
+/* Takes over the stimulus that was taken last, which may have a later time and fewer bytes. */
+void stimulus_queue_put_back(struct stimulus_queue *queue, struct checked_stimulus *stimulus);
 /* Takes back the stimulus that was added last for this time. */
 void stimulus_queue_undo(struct stimulus_queue *queue, uint64_t time_ps);
 /* NEVER if the queue is empty. */

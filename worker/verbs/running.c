@@ -62,10 +62,12 @@ static bool begin(struct session *session, const Mcufarm__V1__RunRequest *reques
     pool_release(&session->run_pool);
     if ((request->until_pin != NULL && !read_pin_condition(request->until_pin, &options, &error)) ||
         (options.coverage && !measures_check_coverage(session, &error)) ||
-        !stopping_prepare(session, request, &options, &error) || !run_begin(m, &options, &error)) {
+        !stopping_prepare(session, request, &options, &error) || !run_begin(m, &options, &error) ||
+        !lead_in_prepare(session, request, &options, &error)) {
         return reply_invalid(&error);
     }
-    struct stimulus_request given = {request->stimuli, request->n_stimuli, .input = request->input};
+    struct stimulus_request given = {request->stimuli, request->n_stimuli, .input = request->input,
+                                     .has_lead_in = true};
     if (!readings_choose(session, request) || !recording_begin(&session->recording, m, request)) {
         return false;
     }
@@ -80,6 +82,7 @@ static bool begin(struct session *session, const Mcufarm__V1__RunRequest *reques
         return reply_invalid(&error);
     }
     stopping_start(session);
+    lead_in_start(session);
     return true;
 }
 
@@ -90,7 +93,8 @@ static bool run_for(struct session *session, uint32_t duration_us)
     struct recording *recording = &session->recording;
     uint64_t end_us = host_time_us() + duration_us;
     while (recording_collect(recording)) {
-        if (run_continue(m, PORTION_WORK) && !stopping_goes_on(session)) {
+        if (run_continue(m, PORTION_WORK) && !lead_in_goes_on(session) &&
+            !stopping_goes_on(session)) {
             return recording_stop(recording);
         }
         if (console_output_size(m) >= RUN_OUTPUT_BATCH_BYTES || host_time_us() >= end_us) {

@@ -4,14 +4,24 @@
 
 #include "sim/core/stimulus.h"
 #include "worker/feed.h"
+#include "worker/feed_buffer.h"
 #include "worker/verbs/verbs.h"
 
 static_assert((int)WIRE_INPUT_MAX_BYTES == (int)CONSOLE_INPUT_MAX, "one limit for input");
 
+struct filling {
+    struct feed_buffer buffer;
+    ProtobufCBinaryData data;
+};
+
 /* A request's stimuli as the simulator takes them. One message can make several. */
 struct script {
+    struct session *session;
+    bool has_lead_in;
     struct stimulus *list;
     size_t count;
+    struct filling *fillings; /* of buffers, which cannot fail, and so come last */
+    size_t filling_count;
     uint64_t now_ps;
 };
 
@@ -154,6 +164,35 @@ static void add_memory(struct script *script, const struct stimulus *timing,
     stimulus->size = message->data.len;
 }
 
+static bool add_filling(struct script *script, const struct stimulus *timing,
+                        const Mcufarm__V1__FeedStimulus *message, struct sim_error *error)
+{
+    if (timing->timed) {
+        return sim_fail(error, "a buffer is fed at once, not at a time: run up to that time "
+                               "first, or use `after` or `after_at` in a run");
+    }
+    struct filling *filling = &script->fillings[script->filling_count++];
+    filling->data = message->data;
+    return feed_buffer_find(script->session, message->into->buffer, &filling->buffer, error);
+}
+
+static bool add_feed(struct script *script, const struct stimulus *timing,
+                     const Mcufarm__V1__FeedStimulus *message, struct sim_error *error)
+{
+    if (feed_is_buffer(message->into)) {
+        return add_filling(script, timing, message, error);
+    }
+    struct stimulus *stimulus = &script->list[script->count++];
+    if (!feed_read_stimulus(message->into, stimulus, error)) {
+        return false;
+    }
+    stimulus->timed = timing->timed;
+    stimulus->time_ps = timing->time_ps;
+    stimulus->bytes = message->data.data;
+    stimulus->size = message->data.len;
+    return true;
+}
+
 static struct stimulus read_timing(const Mcufarm__V1__Stimulus *message, uint64_t now_ps)
 {
     uint64_t time_ps = now_ps;
@@ -171,6 +210,11 @@ static bool add_stimulus(struct script *script, const Mcufarm__V1__Stimulus *mes
                          struct sim_error *error)
 {
     struct stimulus timing = read_timing(message, script->now_ps);
+    if (lead_in_holds(message)) {
+        return script->has_lead_in ||
+               sim_fail(error, "a feed can have `after` or `after_at` only among the stimuli of a "
+                               "`run`; attempts have those in `start`");
+    }
     switch (message->action_case) {
     case MCUFARM__V1__STIMULUS__ACTION_PIN:
         return add_pin(script, &timing, message->pin, error);
@@ -185,21 +229,30 @@ static bool add_stimulus(struct script *script, const Mcufarm__V1__Stimulus *mes
     case MCUFARM__V1__STIMULUS__ACTION_PART_MEMORY:
         add_memory(script, &timing, message->part_memory);
         return true;
+    case MCUFARM__V1__STIMULUS__ACTION_FEED:
+        return add_feed(script, &timing, message->feed, error);
     default:
         return sim_fail(error, "a stimulus needs one of pin, button, input, part_values, "
-                               "part_fault and part_memory");
+                               "part_fault, part_memory and feed");
     }
 }
 
-static bool read_script(struct session *session, Mcufarm__V1__Stimulus *const *messages,
-                        size_t count, struct script *script, struct sim_error *error)
+static bool read_script(struct session *session, const struct stimulus_request *request,
+                        struct script *script, struct sim_error *error)
 {
+    Mcufarm__V1__Stimulus *const *messages = request->stimuli;
+    size_t count = request->count;
     size_t most = 0;
+    size_t feeds = 0;
     for (size_t i = 0; i < count; i++) {
         bool has_values = messages[i]->action_case == MCUFARM__V1__STIMULUS__ACTION_PART_VALUES;
         most += has_values ? messages[i]->part_values->n_values : 2; /* a press and its release */
+        feeds += messages[i]->action_case == MCUFARM__V1__STIMULUS__ACTION_FEED;
     }
     *script = (struct script){
+        .session = session,
+        .has_lead_in = request->has_lead_in,
+        .fillings = feeds > 0 ? pool_take(&session->pool, feeds, sizeof(*script->fillings)) : NULL,
         .list = pool_take(&session->pool, most, sizeof(*script->list)),
         .now_ps = machine_now(session->machine),
     };
@@ -216,7 +269,7 @@ bool stimulus_give(struct session *session, const struct stimulus_request *reque
     struct script script;
     struct console_input input;
     struct sim_error error;
-    if (!read_script(session, request->stimuli, request->count, &script, &error) ||
+    if (!read_script(session, request, &script, &error) ||
         (request->input != NULL && !read_input(request->input, &input, &error))) {
         return reply_invalid(&error);
     }
@@ -231,7 +284,14 @@ bool stimulus_give(struct session *session, const struct stimulus_request *reque
         link_refuse(WIRE_ERROR_LIMIT, "%s", error.message);
         return false;
     }
-    return outcome == BATCH_GIVEN || reply_invalid(&error);
+    if (outcome != BATCH_GIVEN) {
+        return reply_invalid(&error);
+    }
+    for (size_t i = 0; i < script.filling_count; i++) {
+        const struct filling *filling = &script.fillings[i];
+        feed_buffer_fill(&filling->buffer, session->machine, filling->data.data, filling->data.len);
+    }
+    return true;
 }
 
 void stimulus_send_input(struct session *session, const Mcufarm__V1__SendInputRequest *request)

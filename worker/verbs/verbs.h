@@ -28,6 +28,7 @@ struct session {
     struct console_log console_log;
     struct stopping *stopping; /* these two lie in `run_pool`, and are NULL if it needs none */
     struct chosen_readings *readings;
+    struct lead_in *lead_in; /* so does this, while the run's feed waits */
     struct pool run_pool;
     struct step_end last_step;
     bool in_run; /* more quanta are to come */
@@ -46,6 +47,7 @@ struct stimulus_request {
     size_t count;
     const Mcufarm__V1__Input *input; /* or NULL */
     bool cancel_pending;
+    bool has_lead_in; /* which gives the feed that waits */
 };
 
 /* replies.c: these add the machine's status. */
@@ -73,6 +75,14 @@ bool stopping_prepare(struct session *session, const Mcufarm__V1__RunRequest *re
 void stopping_start(struct session *session);
 bool stopping_goes_on(struct session *session);
 void stopping_describe(struct session *session, Mcufarm__V1__Stop *stop);
+
+/* lead_in.c. The second follows the run's first beginning, the third its last, and the fourth each
+ * stop: it gives the feed that waited, if this is its moment. */
+bool lead_in_holds(const Mcufarm__V1__Stimulus *stimulus);
+bool lead_in_prepare(struct session *session, const Mcufarm__V1__RunRequest *request,
+                     const struct run_options *options, struct sim_error *error);
+void lead_in_start(struct session *session);
+bool lead_in_goes_on(struct session *session);
 
 /* explaining.c: these send nothing. The first adds the backtrace and the profile. */
 void explaining_stop(struct session *session, Mcufarm__V1__Stop *stop);

@@ -836,6 +836,8 @@ class FeedStimulus(Message):
     """Gives bytes to the firmware as `fuzz` does, which replays an input that it has found."""
     into: Feed | None = _optional(1, Feed)
     data: bytes = _plain(2, "bytes")
+    after: str = _plain(3, "string")
+    after_at: str = _plain(4, "string")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

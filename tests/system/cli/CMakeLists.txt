@@ -28,3 +28,8 @@ foreach(name wires parts reflash)
     mcufarm_test(cli_${name} SOURCES test_${name}.c LIBRARIES cli_support PROGRAMS mcufarm
                  FIRMWARE cli_bench cli_moods image_bootloader image_application image_nordic)
 endforeach()
+
+mcufarm_firmware(cli_inbox BOARD nrf52840_dk SOURCES inbox.c)
+mcufarm_test(cli_feeds SOURCES test_feeds.c LIBRARIES cli_support PROGRAMS mcufarm
+             FIRMWARE cli_bench cli_inbox examples nordic_spim_nrf52840_dk nordic_twim_nrf52840_dk
+                      parts_tilt wiring_by_hand)
