@@ -49,6 +49,11 @@ static struct blame_log *log_of(struct device *dev)
     return dev->blame;
 }
 
+uint32_t *blame_place_of_read(struct device *dev, const uint32_t *storage)
+{
+    return dev->blame != NULL ? &dev->blame->words[word_of(dev, storage)].read : NULL;
+}
+
 void blame_recall(struct device *dev, const uint32_t *storage, uint32_t read, uint32_t write,
                   uint32_t last_write)
 {

@@ -24,6 +24,9 @@ uint32_t blame_device(const struct device *dev);
 /* For the register engine. Accesses by DMA or a debugger are passed over. */
 void blame_note(struct device *dev, const uint32_t *storage, bool write);
 
+/* Where blame_note has just left the pc of a read; NULL if there was no memory for that. */
+uint32_t *blame_place_of_read(struct device *dev, const uint32_t *storage);
+
 /* For a session that wakes: what the first three gave before its pause. */
 void blame_recall(struct device *dev, const uint32_t *storage, uint32_t read, uint32_t write,
                   uint32_t last_write);

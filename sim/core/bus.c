@@ -90,8 +90,8 @@ static inline bool read_device(struct machine *m, struct register_route route, u
     return true;
 }
 
-static bool write_device(struct machine *m, struct register_route route, uint32_t address,
-                         unsigned size, uint32_t value)
+static inline bool write_device(struct machine *m, struct register_route route, uint32_t address,
+                                unsigned size, uint32_t value)
 {
     struct device *dev = &m->devices[route.device];
     if (!accepts(dev, address, size, true)) {
@@ -188,6 +188,20 @@ bool bus_write(struct machine *m, uint32_t address, unsigned size, uint32_t valu
         watchpoints_note_access(m, true, address, size, value & size_mask(size));
     }
     return done;
+}
+
+bool bus_read_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t *value)
+{
+    const struct register_route *route = cached_route(m, address);
+    return is_route_of(route, address) && m->points.watchpoint_count == 0 &&
+           read_device(m, *route, address, size, value);
+}
+
+bool bus_write_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t value)
+{
+    const struct register_route *route = cached_route(m, address);
+    return is_route_of(route, address) && m->points.watchpoint_count == 0 &&
+           write_device(m, *route, address, size, value);
 }
 
 bool bus_read_by(const struct device *master, uint32_t address, unsigned size, uint32_t *value)

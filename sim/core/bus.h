@@ -12,7 +12,12 @@ struct reg;
 bool bus_read(struct machine *m, uint32_t address, unsigned size, uint32_t *value);
 bool bus_write(struct machine *m, uint32_t address, unsigned size, uint32_t value);
 
-/* The same two for a device that masters the bus, as DMA does. */
+/* A shorter way for the same two, if the address is that of a register that was used lately. False
+ * means that nothing was done. */
+bool bus_read_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t *value);
+bool bus_write_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t value);
+
+/* The first two for a device that masters the bus, as DMA does. */
 bool bus_read_by(const struct device *master, uint32_t address, unsigned size, uint32_t *value);
 bool bus_write_by(const struct device *master, uint32_t address, unsigned size, uint32_t value);
 

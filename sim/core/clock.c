@@ -27,9 +27,15 @@ static uint128 progress(const struct clock_state *state, struct clock_rate rate,
     return (uint128)elapsed_ps * rate.ticks + head_start(state, rate);
 }
 
-static uint128 divide_up(uint128 dividend, uint64_t divisor)
+/* The compiler calls a function for the wide division, which only long runs need. */
+static inline uint128 divide(uint128 dividend, uint64_t divisor)
 {
-    return (dividend + divisor - 1) / divisor;
+    return dividend <= UINT64_MAX ? (uint64_t)dividend / divisor : dividend / divisor;
+}
+
+static inline uint128 divide_up(uint128 dividend, uint64_t divisor)
+{
+    return divide(dividend + (divisor - 1), divisor);
 }
 
 static uint64_t time_or_never(uint128 time_ps)
@@ -41,7 +47,7 @@ uint64_t clock_ticks_at(const struct machine *m, unsigned clock, uint64_t time_p
 {
     const struct clock_state *state = &m->clocks.states[clock];
     struct clock_rate rate = m->clocks.rates[clock];
-    return state->ticks + (uint64_t)(progress(state, rate, time_ps) / rate.ps);
+    return state->ticks + (uint64_t)divide(progress(state, rate, time_ps), rate.ps);
 }
 
 uint64_t clock_ticks(struct machine *m, unsigned clock)
@@ -65,6 +71,45 @@ uint64_t clock_time_of(const struct machine *m, unsigned clock, uint64_t tick)
     }
     uint128 distance = (uint128)(tick - state->ticks) * rate.ps - head_start(state, rate);
     return time_or_never(state->since_ps + divide_up(distance, rate.ticks));
+}
+
+static bool make_line(uint128 offset, uint64_t factor, uint128 divisor, uint64_t most,
+                      struct clock_line *line)
+{
+    *line = (struct clock_line){(uint64_t)offset, factor, (uint64_t)divisor};
+    return divisor <= UINT64_MAX && offset < divisor &&
+           offset + (uint128)most * factor <= UINT64_MAX;
+}
+
+bool clock_time_line(const struct machine *m, unsigned clock, uint64_t tick, uint64_t most,
+                     struct clock_line *line)
+{
+    const struct clock_state *state = &m->clocks.states[clock];
+    struct clock_rate rate = m->clocks.rates[clock];
+    if (rate.ticks == 0 || tick <= state->ticks) {
+        return false;
+    }
+    uint128 distance = (uint128)(tick - state->ticks) * rate.ps - head_start(state, rate);
+    return make_line((distance + rate.ticks - 1) % rate.ticks, rate.ps, rate.ticks, most, line);
+}
+
+bool clock_step_line(const struct machine *m, unsigned clock, uint64_t time_ps, uint64_t step_tick,
+                     uint32_t ticks_per_step, uint64_t most, struct clock_line *line)
+{
+    const struct clock_state *state = &m->clocks.states[clock];
+    struct clock_rate rate = m->clocks.rates[clock];
+    if (rate.ticks == 0 || time_ps < state->since_ps) {
+        return false;
+    }
+    uint128 units = progress(state, rate, time_ps);
+    uint64_t ticks_into_step = state->ticks + (uint64_t)divide(units, rate.ps) - step_tick;
+    return make_line((uint128)ticks_into_step * rate.ps + units % rate.ps, rate.ticks,
+                     (uint128)ticks_per_step * rate.ps, most, line);
+}
+
+bool clock_is_running(const struct machine *m, unsigned clock)
+{
+    return m->clocks.rates[clock].ticks != 0;
 }
 
 uint64_t clock_duration_ps(const struct machine *m, unsigned clock, uint64_t ticks)

@@ -16,6 +16,12 @@ struct machine;
  * last change. */
 uint64_t clock_ticks_at(const struct machine *m, unsigned clock, uint64_t time_ps);
 
+/* The first tick that is not before `time_ps`, which lies in the future. */
+static inline uint64_t clock_tick_from(const struct machine *m, unsigned clock, uint64_t time_ps)
+{
+    return clock_ticks_at(m, clock, time_ps - 1) + 1;
+}
+
 /* The ticks that have happened by now. */
 uint64_t clock_ticks(struct machine *m, unsigned clock);
 
@@ -24,8 +30,31 @@ uint64_t clock_ticks(struct machine *m, unsigned clock);
  * change gives the time of that change. */
 uint64_t clock_time_of(const struct machine *m, unsigned clock, uint64_t tick);
 
+/* One of the conversions above from some point on, for those who make it many times. */
+struct clock_line {
+    uint64_t offset;
+    uint64_t factor;
+    uint64_t divisor;
+};
+
+static inline uint64_t clock_line_at(struct clock_line line, uint64_t distance)
+{
+    return (line.offset + distance * line.factor) / line.divisor;
+}
+
+/* From ticks since `tick`, to picoseconds since its time. This and the next fail for a clock that
+ * is stopped or has changed since, and if distances up to `most` need more than 64 bits. */
+bool clock_time_line(const struct machine *m, unsigned clock, uint64_t tick, uint64_t most,
+                     struct clock_line *line);
+
+/* From picoseconds since `time_ps`, to whole steps of `ticks_per_step` since `step_tick`. */
+bool clock_step_line(const struct machine *m, unsigned clock, uint64_t time_ps, uint64_t step_tick,
+                     uint32_t ticks_per_step, uint64_t most, struct clock_line *line);
+
 /* How long `ticks` take at today's rate, rounded up; NEVER if the clock is stopped. */
 uint64_t clock_duration_ps(const struct machine *m, unsigned clock, uint64_t ticks);
+
+bool clock_is_running(const struct machine *m, unsigned clock);
 
 /* The rate, rounded to the nearest hertz; 0 if stopped. */
 uint64_t clock_hz(const struct machine *m, unsigned clock);

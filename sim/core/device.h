@@ -181,6 +181,18 @@ void alarm_set(struct device *dev, uint64_t time_ps);
 /* The ticks of the device's first clock. */
 uint64_t device_ticks(const struct device *dev);
 
+/* How a counter goes on from the value that it has now, if nothing happens to its device. */
+struct counting {
+    int direction; /* 1 or -1 */
+    unsigned clock;
+    uint64_t step_tick; /* at which it took this value, or would have */
+    uint32_t ticks_per_step;
+    uint32_t steps_left; /* before it does anything but count */
+};
+
+/* For the `peek` of a running counter. It lets a loop read the counter without the model. */
+void register_counts(const struct device *dev, struct counting counting);
+
 /* Sets the alarm for a tick of the device's first clock, or NEVER. */
 void alarm_set_at_tick(struct device *dev, uint64_t tick);
 

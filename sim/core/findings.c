@@ -67,6 +67,7 @@ bool finding_repeats(struct machine *m, enum finding_kind kind, enum severity se
                      const char *subject)
 {
     struct findings *findings = &m->findings;
+    m->watch.reported = true;
     for (unsigned i = 0; i < findings->count; i++) {
         struct finding *known = &findings->list[i];
         if (known->kind == kind && known->severity == severity &&

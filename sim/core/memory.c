@@ -161,7 +161,12 @@ bool memory_read_word(struct machine *m, uint32_t address, uint32_t *value)
     if (memory == NULL || !holds(memory, offset, sizeof(*value))) {
         return false;
     }
-    memory_read(memory, offset, value, sizeof(*value));
+    const uint8_t *page = memory->pages[offset / MEMORY_PAGE_BYTES].bytes;
+    if (page != NULL && offset % sizeof(*value) == 0) {
+        memcpy(value, page + offset % MEMORY_PAGE_BYTES, sizeof(*value));
+    } else {
+        memory_read(memory, offset, value, sizeof(*value));
+    }
     return true;
 }
 

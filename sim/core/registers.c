@@ -2,6 +2,7 @@
 #include "sim/core/registers.h"
 
 #include "sim/core/internal.h"
+#include "sim/core/steady_read.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -144,6 +145,10 @@ static uint32_t read_watched(struct device *dev, const struct register_route *ro
     struct machine *m = dev->machine;
     /* A read by another device is part of something that is happening. */
     m->watch.changed |= m->chain.depth > 0;
+    if (m->watch.notes != NULL) {
+        m->watch.notes->reads++;
+        m->watch.notes->route = *route;
+    }
     bool compare = route->reg->read != NULL && !m->watch.changed;
     if (compare) {
         memcpy(m->watched_state, dev->state, dev->model->state_size);
@@ -204,7 +209,7 @@ read_unusual(struct device *dev, const struct register_route *route, uint32_t la
 uint32_t register_read(struct device *dev, const struct register_route *route, uint32_t lanes)
 {
     struct machine *m = dev->machine;
-    m->run.read_ticks[m->run.register_reads++ % RUN_TIMED_READS] = m->state->cpu_tick;
+    run_count_read(&m->run, m->state->cpu_tick);
     if (route->reg == NULL || is_cut_off(dev) || m->watch.active || m->recorder != NULL) {
         return read_unusual(dev, route, lanes);
     }

@@ -134,10 +134,9 @@ static uint64_t end_of_instruction(const struct machine *m)
     return time_ps == NEVER ? m->state->now_ps : time_ps;
 }
 
-/* The first tick of the core that is not before `time_ps`, which lies in the future. */
 static uint64_t tick_at(const struct machine *m, uint64_t time_ps)
 {
-    return clock_ticks_at(m, m->chip->core_clock, time_ps - 1) + 1;
+    return clock_tick_from(m, m->chip->core_clock, time_ps);
 }
 
 static void schedule_probe(struct machine *m)

@@ -7,6 +7,7 @@
 #include "sim/core/stop_points.h"
 
 struct machine;
+struct read_notes;
 
 enum stop_reason {
     STOP_NONE,
@@ -71,7 +72,9 @@ struct bus_watch {
     bool active;
     /* An access to a register changed something or asked for the time. */
     bool changed;
-    uint64_t expiry_ps; /* when a value that was read will change by itself; 0 if never */
+    bool reported;            /* a finding was raised */
+    uint64_t expiry_ps;       /* when a value that was read will change by itself; 0 if never */
+    struct read_notes *notes; /* or NULL: see steady_read.h */
 };
 
 /* The progress of the current run. It is not part of the machine's state. */
@@ -104,6 +107,11 @@ struct run {
     struct profile profile;
     unsigned calls_at_instant; /* of machine_ring_alarms, that have left alarms due */
 };
+
+static inline void run_count_read(struct run *run, uint64_t tick)
+{
+    run->read_ticks[run->register_reads++ % RUN_TIMED_READS] = tick;
+}
 
 /* For run_begin: finds the pin of the options, or NO_PIN; then has the run wait for it. */
 bool run_find_awaited_pin(const struct machine *m, const struct run_options *options, unsigned *pin,

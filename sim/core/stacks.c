@@ -50,30 +50,20 @@ const struct stack *stacks_describe(struct machine *m, unsigned index)
     return stack;
 }
 
-static bool holds(const struct stack *stack, uint32_t stack_pointer, uint32_t slack)
-{
-    return stack_pointer >= stack->lowest && stack_pointer <= (uint64_t)stack->top + slack;
-}
-
 static unsigned find(const struct stacks *stacks, uint32_t stack_pointer, uint32_t slack)
 {
     unsigned index = 0;
-    while (index < stacks->count && !holds(&stacks->list[index], stack_pointer, slack)) {
+    while (index < stacks->count && !stack_holds(&stacks->list[index], stack_pointer, slack)) {
         index++;
     }
     return index;
 }
 
-static uint32_t mark_of(const struct stack *stack)
-{
-    return (uint32_t)max_u64(stack->lowest, stack->floor);
-}
-
 uint32_t stacks_select(struct machine *m, uint32_t stack_pointer)
 {
     struct stacks *stacks = &m->stacks;
-    if (stacks->count != 0 && holds(&stacks->list[stacks->current], stack_pointer, 0)) {
-        return mark_of(&stacks->list[stacks->current]);
+    if (stacks->count != 0 && stack_holds(&stacks->list[stacks->current], stack_pointer, 0)) {
+        return stack_mark_of(&stacks->list[stacks->current]);
     }
     unsigned index = find(stacks, stack_pointer, 0);
     if (index == stacks->count) {
@@ -87,7 +77,7 @@ uint32_t stacks_select(struct machine *m, uint32_t stack_pointer)
     struct stack *stack = &stacks->list[index];
     stack->top = (uint32_t)max_u64(stack->top, stack_pointer);
     stacks->current = index;
-    return mark_of(stack);
+    return stack_mark_of(stack);
 }
 
 static void name_stack(const struct stack *stack, char subject[FINDING_SUBJECT_BYTES])
@@ -156,7 +146,7 @@ uint32_t stacks_grow(struct machine *m, uint32_t from, uint32_t to)
     if (to < stack->floor) {
         report_overflow(m, stack, to);
     }
-    return mark_of(stack);
+    return stack_mark_of(stack);
 }
 
 void stacks_report_crossings(struct machine *m)

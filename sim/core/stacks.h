@@ -30,6 +30,16 @@ struct stacks {
     struct stack list[MAX_STACKS];
 };
 
+static inline bool stack_holds(const struct stack *stack, uint32_t stack_pointer, uint32_t slack)
+{
+    return stack_pointer >= stack->lowest && stack_pointer <= (uint64_t)stack->top + slack;
+}
+
+static inline uint32_t stack_mark_of(const struct stack *stack)
+{
+    return stack->lowest > stack->floor ? stack->lowest : stack->floor;
+}
+
 /* These two return the mark. The first is for a stack pointer that may be another stack's; the
  * second for one that goes down from `from`. */
 uint32_t stacks_select(struct machine *m, uint32_t stack_pointer);

@@ -171,6 +171,9 @@ void executor_drop_caches(struct machine *m)
 
 struct ir_block *executor_next_block(struct executor *x)
 {
+    if (x->recheck && x->jit != NULL && !x->stale) {
+        (void)x->guest->prepare_at_once(x);
+    }
     while (x->recheck) {
         x->recheck = false;
         if (!x->guest->prepare(x)) {

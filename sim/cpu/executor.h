@@ -17,6 +17,9 @@ struct guest {
     /* Runs between instructions when `recheck` is set: takes exceptions and sets `context`. It
      * may set `recheck` to be called again. Returns whether the CPU is running. */
     bool (*prepare)(struct executor *x);
+    /* For the JIT, which has seen that an instruction may start: does at once what calls of
+     * `prepare` would until `recheck` stays clear. If it returns false, they do the rest. */
+    bool (*prepare_at_once)(struct executor *x);
     /* Translates a block. It is left empty if the first instruction cannot be fetched. */
     void (*lift)(struct executor *x, struct ir_builder *ir, uint32_t pc, uint32_t mode);
     /* Whether a block that was translated earlier may still be fetched. */
@@ -27,6 +30,8 @@ struct guest {
     bool (*store)(struct executor *x, uint32_t address, unsigned access, uint32_t value);
     /* Sets the pc for IR_JUMP_INDIRECT, and `recheck` if it does any more than that. */
     void (*jump)(struct executor *x, uint32_t target, unsigned kind);
+    /* For the JIT: the same for some targets that set `recheck`. False if it has done nothing. */
+    bool (*jump_at_once)(struct executor *x, uint32_t target, unsigned kind);
     bool (*const *helpers)(struct executor *x, const struct ir_op *op);
     const struct guest_trial *trial;
     /* The registers most worth keeping in host registers, best first; 0 ends the list. */

@@ -4,8 +4,7 @@
 
 #include "sim/core/bus.h"
 #include "sim/core/space.h"
-#include "sim/cpu/arm/mpu.h"
-#include "sim/cpu/arm/scb.h"
+#include "sim/cpu/arm/status.h"
 
 enum {
     BIT_BAND_ALIAS = 0x02000000,  /* from the start of the SRAM or the peripheral region */
@@ -73,7 +72,7 @@ static bool is_permitted(const struct cortex_m *cpu, struct accessor who, bool w
 
 static unsigned map_of(const struct cortex_m *cpu, struct accessor who)
 {
-    return !who.privileged && mpu_is_on(cpu, false);
+    return arm_map(cpu, who.privileged);
 }
 
 static enum access_result aligned_access(struct cortex_m *cpu, struct accessor who, bool write,
@@ -98,8 +97,9 @@ static enum access_result aligned_access(struct cortex_m *cpu, struct accessor w
 }
 
 /* An unaligned access is made in aligned pieces. */
-static bool instruction_access(struct cortex_m *cpu, bool write, uint32_t address, unsigned access,
-                               uint32_t *value)
+__attribute__((noinline)) static bool instruction_access(struct cortex_m *cpu, bool write,
+                                                         uint32_t address, unsigned access,
+                                                         uint32_t *value)
 {
     unsigned size = access & IR_ACCESS_SIZE;
     assert(size <= 4);
@@ -136,14 +136,60 @@ static bool instruction_access(struct cortex_m *cpu, bool write, uint32_t addres
     return true;
 }
 
+/* Whether the access is one piece, and the core has no objection to it. */
+static inline bool is_plain(const struct cortex_m *cpu, bool write, uint32_t address,
+                            unsigned access)
+{
+    if ((address & ((access & IR_ACCESS_SIZE) - 1)) != 0 || (access & IR_ACCESS_INDIRECT) != 0 ||
+        (!arm_is_privileged(cpu) && arm_on_private_bus(address))) {
+        return false;
+    }
+    return !mpu_is_on(cpu, false) || is_permitted(cpu, arm_accessor(cpu), write, address);
+}
+
+/* Open memory comes here too, while the run loop looks for a loop. */
+static inline uint8_t *open_bytes(const struct executor *x, bool write, uint32_t address,
+                                  unsigned size)
+{
+    unsigned map = (x->context & IR_MODE_SECOND_MAP) != 0;
+    return x->machine->watch.active ? space_direct(x->machine->space, map, write, address, size)
+                                    : NULL;
+}
+
 bool arm_load(struct executor *x, uint32_t address, unsigned access, uint32_t *value)
 {
-    return instruction_access(cortex_m_of(x), false, address, access, value);
+    struct cortex_m *cpu = cortex_m_of(x);
+    unsigned size = access & IR_ACCESS_SIZE;
+    if (is_plain(cpu, false, address, access)) {
+        const uint8_t *bytes = open_bytes(x, false, address & ~3U, sizeof(*value));
+        if (bytes != NULL) {
+            memcpy(value, bytes, sizeof(*value));
+            *value = *value >> 8 * (address & 3) & UINT32_MAX >> (32 - 8 * size);
+            return true;
+        }
+        if (bus_read_known_register(x->machine, address, size, value)) {
+            return true;
+        }
+    }
+    return instruction_access(cpu, false, address, access, value);
 }
 
 bool arm_store(struct executor *x, uint32_t address, unsigned access, uint32_t value)
 {
-    return instruction_access(cortex_m_of(x), true, address, access, &value);
+    struct cortex_m *cpu = cortex_m_of(x);
+    unsigned size = access & IR_ACCESS_SIZE;
+    if (is_plain(cpu, true, address, access)) {
+        uint8_t *bytes = open_bytes(x, true, address, size);
+        if (bytes != NULL) {
+            executor_note_store(x, address);
+            memcpy(bytes, &value, size);
+            return true;
+        }
+        if (bus_write_known_register(x->machine, address, size, value)) {
+            return true;
+        }
+    }
+    return instruction_access(cpu, true, address, access, &value);
 }
 
 static enum access_result stack_access(struct cortex_m *cpu, struct accessor who, bool write,

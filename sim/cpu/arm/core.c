@@ -5,10 +5,8 @@
 #include "sim/core/clock.h"
 #include "sim/core/console.h"
 #include "sim/core/space.h"
-#include "sim/cpu/arm/mpu.h"
-#include "sim/cpu/arm/scb.h"
+#include "sim/cpu/arm/status.h"
 #include "sim/cpu/arm/thumb/spelling.h"
-#include "sim/cpu/ir/float32.h"
 
 _Static_assert(CORE_REGISTER(n) == IR_N && CORE_REGISTER(pc) == IR_PC &&
                    CORE_REGISTER(itstate) == IR_SEQUENCE &&
@@ -18,14 +16,6 @@ _Static_assert(CORE_REGISTER(n) == IR_N && CORE_REGISTER(pc) == IR_PC &&
 /* Their bits in the first word of a set. */
 #define SYSTEM_EXCEPTIONS (UINT32_MAX << (16 + EXCEPTION_NMI))
 #define MAX_STALL_CYCLES (UINT64_C(1) << 40)
-
-/* A core without VTOR that boots an application alone gets its interrupts forwarded, as the
- * missing bootloader would. */
-uint32_t arm_vector_table(const struct cortex_m *cpu)
-{
-    const struct machine_state *state = cpu->machine->state;
-    return !cpu->config->has_vtor && state->has_boot_address ? state->boot_address : cpu->scb->VTOR;
-}
 
 void arm_system_changed(struct device *dev)
 {
@@ -111,23 +101,6 @@ static enum cpu_activity activity(struct machine *m)
     }
 }
 
-uint32_t arm_context(const struct cortex_m *cpu)
-{
-    uint32_t mode = IR_MODE_VALID;
-    bool privileged = arm_is_privileged(cpu);
-    mode |= privileged ? 0 : MODE_UNPRIVILEGED;
-    if (mpu_is_on(cpu, arm_is_above_faults(cpu))) {
-        mode |= privileged ? MODE_MPU : MODE_MPU | IR_MODE_SECOND_MAP;
-    }
-    mode |= (cpu->scb->CCR & CCR_UNALIGN_TRP) != 0 ? MODE_TRAP_UNALIGNED : 0;
-    mode |= (cpu->scb->CCR & CCR_DIV_0_TRP) != 0 ? MODE_TRAP_DIVISION : 0;
-    if (arm_fpu_is_ready(cpu)) {
-        bool plain = (cpu->core->fpscr & (FLOAT_ROUNDING | FLOAT_FLUSH_TO_ZERO)) == 0;
-        mode |= plain ? MODE_FPU_READY | IR_MODE_HOST_FLOAT : MODE_FPU_READY;
-    }
-    return mode;
-}
-
 /* Does one thing at a time, as the time that it takes may bring an alarm. */
 static bool prepare(struct executor *x)
 {
@@ -191,12 +164,14 @@ static const uint8_t busiest_registers[] = {R0,     R0 + 1, R0 + 2,  R0 + 3, R0 
 
 static const struct guest thumb_guest = {
     .prepare = prepare,
+    .prepare_at_once = arm_prepare_at_once,
     .lift = arm_lift,
     .may_run = arm_may_run,
     .fetch_failed = arm_fetch_failed,
     .load = arm_load,
     .store = arm_store,
     .jump = jump,
+    .jump_at_once = arm_jump_at_once,
     .helpers = arm_helpers,
     .trial = &arm_trial,
     .busiest_registers = busiest_registers,
@@ -216,6 +191,8 @@ static bool create(struct machine *m, enum engine engine, const struct code_memo
     cpu->core = cpu->device->state;
     cpu->scb = machine_find_device(m, "SCB")->state;
     cpu->mpu = machine_find_device(m, "MPU")->state;
+    cpu->mpu_control = mpu_control_of(cpu->mpu);
+    cpu->set_words = 1 + (cpu->config->irq_count + 31U) / 32;
     cpu->semihosting = machine_find_device(m, "SEMIHOSTING");
     return executor_init(&cpu->executor, m, &thumb_guest, engine, code, error);
 }

@@ -179,6 +179,8 @@ struct cortex_m {
     struct core_state *core;
     struct scb_state *scb;
     struct mpu_state *mpu;
+    const uint32_t *mpu_control;      /* its CTRL */
+    unsigned set_words;               /* of a set of exceptions, that the chip uses */
     struct mpu_settings replaced_mpu; /* during a restore or a rewind */
 };
 
@@ -209,10 +211,17 @@ static inline bool arm_is_v6m(const struct cortex_m *cpu)
     return cpu->config->architecture == ARM_V6M;
 }
 
-/* How many words of a set of exceptions the chip uses. */
 static inline unsigned arm_set_words(const struct cortex_m *cpu)
 {
-    return 1 + (cpu->config->irq_count + 31U) / 32;
+    return cpu->set_words;
+}
+
+/* False only if no exception is in both sets. The first words are enough for most chips. */
+static inline bool arm_sets_may_meet(const struct cortex_m *cpu, const uint32_t *a,
+                                     const uint32_t *b)
+{
+    return ((a[0] & b[0]) | (a[1] & b[1]) | (a[2] & b[2]) | (a[3] & b[3])) != 0 ||
+           cpu->set_words > 4;
 }
 
 #define PRIVATE_BUS_BASE 0xe0000000U
@@ -232,23 +241,13 @@ static inline bool arm_is_exception_return(const struct cortex_m *cpu, uint32_t 
 }
 
 /* core.c */
-/* The executor's `context`. */
-uint32_t arm_context(const struct cortex_m *cpu);
 void arm_sleep(struct cortex_m *cpu, enum core_activity activity);
 /* Sets a core that is not running going again, from now. */
 void arm_resume(struct cortex_m *cpu);
-uint32_t arm_vector_table(const struct cortex_m *cpu);
 /* The `update` of the devices whose registers steer the core. */
 void arm_system_changed(struct device *dev);
 
 /* registers.c */
-uint32_t arm_xpsr(const struct cortex_m *cpu);
-/* Sets the parts of APSR that `mask` names: XPSR_NZCVQ, XPSR_GE or both. */
-void arm_set_apsr(struct cortex_m *cpu, uint32_t value, uint32_t mask);
-/* Sets APSR and EPSR. */
-void arm_set_xpsr(struct cortex_m *cpu, uint32_t value);
-uint32_t *arm_stack_pointer(const struct cortex_m *cpu, bool process);
-void arm_select_stack(struct cortex_m *cpu, bool process);
 uint32_t arm_read_special(const struct cortex_m *cpu, unsigned sysm);
 void arm_write_special(struct cortex_m *cpu, unsigned sysm, unsigned mask, uint32_t value);
 const char *arm_register_name(const struct machine *m, unsigned number);
@@ -283,6 +282,10 @@ void arm_take_exception(struct cortex_m *cpu);
 void arm_return_from_exception(struct cortex_m *cpu, uint32_t exc_return);
 /* For a trial: resumes what was interrupted, whatever else is pending. */
 bool arm_try_return(struct cortex_m *cpu, uint32_t exc_return);
+
+/* shortcuts.c */
+bool arm_prepare_at_once(struct executor *x);
+bool arm_jump_at_once(struct executor *x, uint32_t target, unsigned kind);
 
 /* fpu.c */
 enum {

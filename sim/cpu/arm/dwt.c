@@ -50,7 +50,9 @@ static uint32_t peek_cycles(const struct device *dev, unsigned index)
     if (!s->trace_enabled || !(s->CTRL & CTRL_CYCCNTENA)) {
         return s->CYCCNT;
     }
-    return s->CYCCNT + (uint32_t)(device_ticks(dev) - s->base_tick);
+    uint64_t tick = device_ticks(dev);
+    register_counts(dev, (struct counting){1, dev->config->clocks[0], tick, 1, UINT32_MAX});
+    return s->CYCCNT + (uint32_t)(tick - s->base_tick);
 }
 
 static void settle(struct device *dev)

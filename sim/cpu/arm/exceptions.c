@@ -1,35 +1,7 @@
 /* Exception entry and return (ARMv7-M Architecture Reference Manual, B1.5.6 to B1.5.11). */
 #include <string.h>
 
-#include "sim/cpu/arm/cpu.h"
-#include "sim/cpu/arm/scb.h"
-
-enum {
-    FRAME_R0,
-    FRAME_R12 = 4,
-    FRAME_LR,
-    FRAME_PC,
-    FRAME_XPSR,
-    FRAME_WORDS,
-
-    BASIC_FRAME_BYTES = 0x20,
-    EXTENDED_FRAME_BYTES = 0x68,
-};
-
-enum {
-    EXC_RETURN_BASE = 0xffffffe1,
-    EXC_RETURN_PROCESS = 1 << 2,
-    EXC_RETURN_THREAD = 1 << 3,
-    EXC_RETURN_BASIC_FRAME = 1 << 4,
-};
-
-/* From the cores' technical reference manuals, with no wait states. */
-enum {
-    ENTRY_CYCLES_V6M = 16,
-    ENTRY_CYCLES_V7M = 12,
-    UNSTACKING_CYCLES = 8, /* besides those of the instruction that returns */
-    TAIL_CHAIN_CYCLES = 4, /* likewise */
-};
+#include "sim/cpu/arm/frames.h"
 
 bool arm_read_vector(struct cortex_m *cpu, unsigned exception, uint32_t *vector)
 {
@@ -64,17 +36,7 @@ static void enter_handler(struct cortex_m *cpu, uint32_t exc_return)
         }
         exception = EXCEPTION_HARD_FAULT;
     }
-    set_put(core->pending, exception, false);
-    set_put(core->active, exception, true);
-    arm_select_stack(cpu, false);
-    core->r[14] = exc_return;
-    core->pc = vector & ~1U;
-    core->thumb = (vector & 1) != 0;
-    core->ipsr = exception;
-    core->itstate = 0;
-    core->control &= ~CONTROL_FPCA;
-    core->exclusive = 0;
-    core->event = true;
+    begin_handler(cpu, exception, vector, exc_return);
     if (cpu->machine->recorder != NULL) {
         arm_record_exception(cpu, CPU_EVENT_ENTERED, exception);
     }
@@ -106,20 +68,15 @@ static void push_frame(struct cortex_m *cpu)
 {
     struct core_state *core = cpu->core;
     bool extended = (core->control & CONTROL_FPCA) != 0;
-    bool realign = (core->r[13] & 4) != 0 && (extended || (cpu->scb->CCR & CCR_STKALIGN) != 0);
+    bool realign = (core->r[13] & 4) != 0 && aligns_frame(cpu, extended);
     uint32_t old_sp = core->r[13];
-    core->r[13] -= (extended ? EXTENDED_FRAME_BYTES : BASIC_FRAME_BYTES) + (realign ? 4 : 0);
+    core->r[13] -= frame_bytes(extended) + (realign ? 4 : 0);
     if (core->r[13] < stacks_select(cpu->machine, old_sp)) {
         stacks_grow(cpu->machine, old_sp, core->r[13]);
     }
 
-    uint32_t frame[FRAME_WORDS] = {
-        [FRAME_R12] = core->r[12],
-        [FRAME_LR] = core->r[14],
-        [FRAME_PC] = core->pc,
-        [FRAME_XPSR] = arm_xpsr(cpu) | (realign ? XPSR_REALIGNED : 0),
-    };
-    memcpy(&frame[FRAME_R0], core->r, 4 * sizeof(uint32_t));
+    uint32_t frame[FRAME_WORDS];
+    fill_frame(cpu, frame, realign);
     struct accessor who = arm_accessor(cpu);
     enum access_result result = arm_stack_write(cpu, who, core->r[13], frame, FRAME_WORDS);
     enum fault fault = stacking_fault(result, FAULT_MSTKERR, FAULT_STKERR);
@@ -137,14 +94,9 @@ static void push_frame(struct cortex_m *cpu)
 
 void arm_take_exception(struct cortex_m *cpu)
 {
-    struct core_state *core = cpu->core;
-    uint32_t exc_return = EXC_RETURN_BASE;
-    exc_return |= (core->control & CONTROL_SPSEL) != 0 ? EXC_RETURN_PROCESS : 0;
-    exc_return |= core->ipsr == 0 ? EXC_RETURN_THREAD : 0;
-    exc_return |= (core->control & CONTROL_FPCA) == 0 ? EXC_RETURN_BASIC_FRAME : 0;
-
+    uint32_t exc_return = way_back(cpu->core);
     cpu->machine->watch.changed = true;
-    core->stall_cycles += arm_is_v6m(cpu) ? ENTRY_CYCLES_V6M : ENTRY_CYCLES_V7M;
+    cpu->core->stall_cycles += entry_cycles(cpu);
     push_frame(cpu);
     enter_handler(cpu, exc_return);
 }
@@ -180,35 +132,6 @@ static enum fault pop_fp_frame(struct cortex_m *cpu, struct accessor who, uint32
         core->stall_cycles += FP_FRAME_WORDS;
     }
     return stacking_fault(result, FAULT_MUNSTKERR, FAULT_UNSTKERR);
-}
-
-static bool has_extended_frame(const struct cortex_m *cpu, uint32_t exc_return)
-{
-    return cpu->config->has_fpu && (exc_return & EXC_RETURN_BASIC_FRAME) == 0;
-}
-
-static uint32_t exception_in_frame(const struct cortex_m *cpu, const uint32_t frame[FRAME_WORDS])
-{
-    return frame[FRAME_XPSR] & (arm_is_v6m(cpu) ? 0x3f : XPSR_IPSR);
-}
-
-static void resume_from(struct cortex_m *cpu, const uint32_t frame[FRAME_WORDS], bool process,
-                        bool extended)
-{
-    struct core_state *core = cpu->core;
-    uint32_t address = *arm_stack_pointer(cpu, process);
-    bool realigned = (frame[FRAME_XPSR] & XPSR_REALIGNED) != 0 &&
-                     (extended || (cpu->scb->CCR & CCR_STKALIGN) != 0);
-    arm_select_stack(cpu, process);
-    memcpy(core->r, &frame[FRAME_R0], 4 * sizeof(uint32_t));
-    core->r[12] = frame[FRAME_R12];
-    core->r[13] =
-        (address + (extended ? EXTENDED_FRAME_BYTES : BASIC_FRAME_BYTES)) | (realigned ? 4 : 0);
-    core->r[14] = frame[FRAME_LR];
-    core->pc = frame[FRAME_PC] & ~1U;
-    core->ipsr = exception_in_frame(cpu, frame);
-    core->control = (core->control & ~CONTROL_FPCA) | (extended ? CONTROL_FPCA : 0);
-    arm_set_xpsr(cpu, frame[FRAME_XPSR]);
 }
 
 /* After a fault, the frame is still on its stack. */
@@ -275,12 +198,7 @@ static bool deactivate(struct cortex_m *cpu, unsigned exception)
 void arm_return_from_exception(struct cortex_m *cpu, uint32_t exc_return)
 {
     struct core_state *core = cpu->core;
-    cpu->machine->watch.changed = true;
-    cpu->machine->attention |= cpu->machine->run.looks_ahead;
-    cpu->executor.recheck = true;
-    core->exclusive = 0;
-    core->event = true;
-
+    begin_return(cpu);
     enum fault fault = FAULT_NONE;
     if (!deactivate(cpu, core->ipsr % EXCEPTION_COUNT) || !is_valid_return(cpu, exc_return)) {
         fault = FAULT_INVPC;

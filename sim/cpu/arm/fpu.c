@@ -2,8 +2,7 @@
  * Manual, B1.5.7). */
 #include <string.h>
 
-#include "sim/cpu/arm/cpu.h"
-#include "sim/cpu/arm/scb.h"
+#include "sim/cpu/arm/status.h"
 
 enum {
     ACCESS_PRIVILEGED = 1,
@@ -16,15 +15,10 @@ bool arm_fpu_is_allowed(const struct cortex_m *cpu, bool privileged)
     return access == ACCESS_FULL || (access == ACCESS_PRIVILEGED && privileged);
 }
 
-static bool needs_new_context(const struct cortex_m *cpu)
-{
-    return (cpu->scb->FPCCR & FPCCR_ASPEN) != 0 && (cpu->core->control & CONTROL_FPCA) == 0;
-}
-
 bool arm_fpu_is_ready(const struct cortex_m *cpu)
 {
     return arm_fpu_is_allowed(cpu, arm_is_privileged(cpu)) &&
-           (cpu->scb->FPCCR & FPCCR_LSPACT) == 0 && !needs_new_context(cpu);
+           (cpu->scb->FPCCR & FPCCR_LSPACT) == 0 && !arm_fpu_needs_context(cpu);
 }
 
 enum access_result arm_fpu_stack(struct cortex_m *cpu, struct accessor who, uint32_t address)
@@ -84,7 +78,7 @@ void arm_fpu_make_ready(struct cortex_m *cpu)
         arm_fault(cpu, FAULT_NOCP, 0);
     } else if ((cpu->scb->FPCCR & FPCCR_LSPACT) != 0) {
         stack_deferred(cpu);
-    } else if (needs_new_context(cpu)) {
+    } else if (arm_fpu_needs_context(cpu)) {
         core->fpscr = (core->fpscr & ~FPSCR_CONTROLS) | cpu->scb->FPDSCR;
         core->control |= CONTROL_FPCA;
     }

@@ -84,10 +84,12 @@ static bool default_map_allows(enum mpu_right right, uint32_t address)
     return right != MPU_EXECUTE || !is_peripheral;
 }
 
-bool mpu_is_on(const struct cortex_m *cpu, bool above_faults)
+_Static_assert(CTRL_ENABLE == (int)MPU_ENABLED && CTRL_HFNMIENA == (int)MPU_ENABLED_ABOVE_FAULTS,
+               "mpu.h names the same bits");
+
+const uint32_t *mpu_control_of(const struct mpu_state *mpu)
 {
-    uint32_t control = cpu->mpu->CTRL;
-    return (control & CTRL_ENABLE) != 0 && (!above_faults || (control & CTRL_HFNMIENA) != 0);
+    return &mpu->CTRL;
 }
 
 bool mpu_allows(const struct cortex_m *cpu, bool on, bool privileged, enum mpu_right right,

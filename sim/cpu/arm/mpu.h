@@ -13,7 +13,20 @@ enum mpu_right {
 void mpu_before_restore(struct cortex_m *cpu);
 void mpu_restored(struct cortex_m *cpu);
 
-bool mpu_is_on(const struct cortex_m *cpu, bool above_faults);
+/* Bits of CTRL. */
+enum {
+    MPU_ENABLED = 1 << 0,
+    MPU_ENABLED_ABOVE_FAULTS = 1 << 1,
+};
+
+const uint32_t *mpu_control_of(const struct mpu_state *mpu);
+
+static inline bool mpu_is_on(const struct cortex_m *cpu, bool above_faults)
+{
+    uint32_t control = *cpu->mpu_control;
+    return (control & MPU_ENABLED) != 0 &&
+           (!above_faults || (control & MPU_ENABLED_ABOVE_FAULTS) != 0);
+}
 
 /* The answer is the same throughout each aligned 32 bytes. */
 bool mpu_allows(const struct cortex_m *cpu, bool on, bool privileged, enum mpu_right right,

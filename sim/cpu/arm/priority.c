@@ -115,7 +115,8 @@ bool arm_could_be_taken(const struct cortex_m *cpu, unsigned exception, int prio
 }
 
 /* Of the exceptions in both sets, the one of highest priority and then of lowest number. */
-static unsigned most_urgent(const struct cortex_m *cpu, const uint32_t *set, const uint32_t *also)
+static inline unsigned most_urgent(const struct cortex_m *cpu, const uint32_t *set,
+                                   const uint32_t *also)
 {
     unsigned best = EXCEPTION_NONE;
     int best_priority = PRIORITY_THREAD;
@@ -138,11 +139,14 @@ static int higher_of(int a, int b)
     return a < b ? a : b;
 }
 
-int arm_execution_priority(const struct cortex_m *cpu, bool ignore_primask)
+static inline int execution_priority(const struct cortex_m *cpu, bool ignore_primask)
 {
     const struct core_state *core = cpu->core;
-    unsigned running = most_urgent(cpu, core->active, core->active);
-    int priority = running == EXCEPTION_NONE ? PRIORITY_THREAD : arm_group_priority(cpu, running);
+    int priority = PRIORITY_THREAD;
+    if (arm_sets_may_meet(cpu, core->active, core->active)) {
+        unsigned running = most_urgent(cpu, core->active, core->active);
+        priority = running == EXCEPTION_NONE ? priority : arm_group_priority(cpu, running);
+    }
     if (core->basepri != 0) {
         priority = higher_of(priority, without_subpriority(cpu, (uint8_t)core->basepri));
     }
@@ -153,6 +157,11 @@ int arm_execution_priority(const struct cortex_m *cpu, bool ignore_primask)
         priority = higher_of(priority, PRIORITY_HARD_FAULT);
     }
     return priority;
+}
+
+int arm_execution_priority(const struct cortex_m *cpu, bool ignore_primask)
+{
+    return execution_priority(cpu, ignore_primask);
 }
 
 bool arm_is_above_faults(const struct cortex_m *cpu)
@@ -169,12 +178,14 @@ unsigned arm_highest_pending(const struct cortex_m *cpu)
 
 unsigned arm_preempting_exception(const struct cortex_m *cpu, bool ignore_primask)
 {
-    unsigned exception = arm_highest_pending(cpu);
-    if (exception == EXCEPTION_NONE ||
-        arm_group_priority(cpu, exception) >= arm_execution_priority(cpu, ignore_primask)) {
+    const struct core_state *core = cpu->core;
+    if (!arm_sets_may_meet(cpu, core->pending, core->enabled)) {
         return EXCEPTION_NONE;
     }
-    return exception;
+    unsigned exception = most_urgent(cpu, core->pending, core->enabled);
+    int priority = execution_priority(cpu, ignore_primask);
+    bool preempts = priority == PRIORITY_THREAD || arm_group_priority(cpu, exception) < priority;
+    return preempts ? exception : EXCEPTION_NONE;
 }
 
 unsigned arm_active_count(const struct cortex_m *cpu)

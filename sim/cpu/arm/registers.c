@@ -1,5 +1,5 @@
 /* The special registers, as instructions and as clients see them. */
-#include "sim/cpu/arm/cpu.h"
+#include "sim/cpu/arm/status.h"
 
 /* Bits of the SYSm and mask fields of MRS and MSR. */
 enum {
@@ -30,66 +30,6 @@ static const uint8_t sysm_of_number[] = {
     [NUMBER_BASEPRI] = SYSM_BASEPRI, [NUMBER_FAULTMASK] = SYSM_FAULTMASK,
 };
 
-static uint32_t apsr(const struct core_state *core)
-{
-    uint32_t value = core->n << 31 | core->z << 30 | core->c << 29 | core->v << 28 | core->q << 27;
-    for (unsigned i = 0; i < 4; i++) {
-        value |= (core->ge >> 8 * i & 1) << (16 + i);
-    }
-    return value;
-}
-
-uint32_t arm_xpsr(const struct cortex_m *cpu)
-{
-    const struct core_state *core = cpu->core;
-    uint32_t it_bits = (core->itstate & 3) << 25 | (core->itstate & 0xfc) << 8;
-    return apsr(core) | it_bits | (core->thumb ? XPSR_T : 0) | core->ipsr;
-}
-
-void arm_set_apsr(struct cortex_m *cpu, uint32_t value, uint32_t mask)
-{
-    struct core_state *core = cpu->core;
-    if ((mask & XPSR_NZCVQ) != 0) {
-        core->n = value >> 31;
-        core->z = value >> 30 & 1;
-        core->c = value >> 29 & 1;
-        core->v = value >> 28 & 1;
-        core->q = arm_is_v6m(cpu) ? 0 : value >> 27 & 1;
-    }
-    if ((mask & XPSR_GE) != 0 && cpu->config->architecture == ARM_V7EM) {
-        core->ge = 0;
-        for (unsigned i = 0; i < 4; i++) {
-            core->ge |= (value >> (16 + i) & 1) * (0xffU << 8 * i);
-        }
-    }
-}
-
-void arm_set_xpsr(struct cortex_m *cpu, uint32_t value)
-{
-    uint32_t itstate = (value >> 25 & 3) | (value >> 8 & 0xfc);
-    arm_set_apsr(cpu, value, XPSR_NZCVQ | XPSR_GE);
-    cpu->core->thumb = (value & XPSR_T) != 0;
-    /* With no mask these bits would continue a multiple load or store; here those restart. */
-    cpu->core->itstate = arm_is_v6m(cpu) || (itstate & 0xf) == 0 ? 0 : itstate;
-}
-
-uint32_t *arm_stack_pointer(const struct cortex_m *cpu, bool process)
-{
-    bool is_current = process == ((cpu->core->control & CONTROL_SPSEL) != 0);
-    return is_current ? &cpu->core->r[13] : &cpu->core->other_sp;
-}
-
-void arm_select_stack(struct cortex_m *cpu, bool process)
-{
-    struct core_state *core = cpu->core;
-    if (process != ((core->control & CONTROL_SPSEL) != 0)) {
-        uint32_t sp = core->r[13];
-        core->r[13] = core->other_sp;
-        core->other_sp = sp;
-        core->control ^= CONTROL_SPSEL;
-    }
-}
-
 static uint32_t read_privileged(const struct cortex_m *cpu, unsigned sysm)
 {
     const struct core_state *core = cpu->core;
@@ -115,7 +55,7 @@ uint32_t arm_read_special(const struct cortex_m *cpu, unsigned sysm)
 {
     if (sysm < SYSM_MSP) {
         uint32_t ipsr = (sysm & SYSM_WITH_IPSR) != 0 ? cpu->core->ipsr : 0;
-        return (sysm & SYSM_WITHOUT_APSR) != 0 ? ipsr : ipsr | apsr(cpu->core);
+        return (sysm & SYSM_WITHOUT_APSR) != 0 ? ipsr : ipsr | arm_apsr(cpu->core);
     }
     return arm_is_privileged(cpu) || sysm == SYSM_CONTROL ? read_privileged(cpu, sysm) : 0;
 }

@@ -115,7 +115,13 @@ static uint32_t peek_counter(const struct device *dev, unsigned index)
 {
     const struct state *s = dev->state;
     (void)index;
-    return s->CSR & CSR_ENABLE ? counter_at(s, s->RVR, tick_now(dev, s->CSR)) : s->CVR;
+    if (!(s->CSR & CSR_ENABLE)) {
+        return s->CVR;
+    }
+    uint64_t tick = tick_now(dev, s->CSR);
+    uint32_t value = counter_at(s, s->RVR, tick);
+    register_counts(dev, (struct counting){-1, selected_clock(dev, s->CSR), tick, 1, value});
+    return value;
 }
 
 static uint32_t peek_calibration(const struct device *dev, unsigned index)

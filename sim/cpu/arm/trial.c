@@ -1,7 +1,7 @@
 /* A Cortex-M core in a trial (sim/cpu/trial.h). */
 #include "sim/cpu/trial.h"
 
-#include "sim/cpu/arm/cpu.h"
+#include "sim/cpu/arm/status.h"
 
 static uint32_t context(const struct executor *x)
 {

@@ -3,6 +3,7 @@
 
 #include "sim/cpu/ir/builder.h"
 
+struct known_load;
 struct trace;
 
 struct ir_block {
@@ -13,7 +14,10 @@ struct ir_block {
     uint16_t instruction_count;
     /* It has a breakpoint, or is not yet known to be covered, and so is only interpreted. */
     bool observed;
-    struct trace *traces; /* the JIT's code that starts here */
+    struct trace *traces;          /* the JIT's code that starts here */
+    const uint8_t *entry;          /* and that of it which expects the flags stored, or NULL */
+    struct known_load *known_load; /* this and the next are for x64/detours.c */
+    uint32_t last_visit;
     struct ir_op *ops;
     struct ir_instruction instructions[];
 };

@@ -235,6 +235,20 @@ void x64_jump_indirect(struct assembler *as, struct x64_operand rm)
     x64_op(as, 0xff, 4, rm);
 }
 
+void x64_call_indirect(struct assembler *as, struct x64_operand rm)
+{
+    x64_op(as, 0xff, 2, rm);
+}
+
+void x64_move_pointer(struct assembler *as, enum x64_register to, uint64_t pointer)
+{
+    const uint8_t wide_prefix = 0x48;
+    put_byte(as, wide_prefix | to >> 3);
+    put_byte(as, 0xb8 | (to & 7));
+    put_word(as, (int32_t)pointer);
+    put_word(as, (int32_t)(pointer >> 32));
+}
+
 /* The padding is never executed, so it is breakpoints. */
 void x64_align(struct assembler *as, unsigned bytes)
 {

@@ -192,6 +192,8 @@ void x64_push(struct assembler *as, enum x64_register reg);
 void x64_pop(struct assembler *as, enum x64_register reg);
 void x64_ret(struct assembler *as);
 void x64_jump_indirect(struct assembler *as, struct x64_operand rm);
+void x64_call_indirect(struct assembler *as, struct x64_operand rm);
+void x64_move_pointer(struct assembler *as, enum x64_register to, uint64_t pointer);
 void x64_align(struct assembler *as, unsigned bytes);
 
 /* Emits a jump whose target is set later, and returns its site for that. */

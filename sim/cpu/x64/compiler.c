@@ -353,3 +353,22 @@ void compile_flag_store(struct jit *jit, const struct flag_sources *flags, uint3
     flags_store(&c, FLAGS_ALL);
     x64_patch(c.as, x64_jump(c.as, CC_ALWAYS), position);
 }
+
+void compile_from_exit(struct compiler *c, struct jit *jit, const struct exit *exit,
+                       const struct ir_block *block)
+{
+    start(c, jit, &exit->flags);
+    c->mode = block->mode & ~(uint32_t)IR_MODE_SEQUENCE;
+    c->instruction = block->instructions;
+    c->live = FLAGS_ALL;
+    c->pending = exit->pending;
+}
+
+void compile_to_next_instruction(struct compiler *c, uint32_t first_exit)
+{
+    const struct ir_instruction *instruction = c->instruction;
+    settle_counter(c, instruction_cost(instruction->cycles));
+    exit_if(c, CC_ALWAYS, EXIT_LINK, instruction->pc + instruction->size,
+            instruction->next_sequence);
+    compile_exits(c, first_exit);
+}

@@ -1,8 +1,8 @@
 /*
  * What the parts of the JIT share.
  *
- * Compiled code never calls C. Whatever it cannot do (a peripheral access, a fault, a NaN, a
- * helper) it leaves to the interpreter, by exiting before the instruction has changed anything.
+ * Whatever compiled code cannot do (a peripheral access, a fault, a NaN, a helper) it leaves to C,
+ * by exiting before the instruction has changed anything. It calls C only in detours.c.
  *
  * Host registers: RBP is the base of the address space; R15 is the counter below; RAX and RDX are
  * scratch; RCX is T0; the rest hold the busiest guest registers, zero-extended, throughout.
@@ -47,10 +47,11 @@ struct flag_sources {
 };
 
 enum exit_kind {
-    EXIT_LINK,      /* a jump to code that is not linked yet */
-    EXIT_INDIRECT,  /* a jump that missed the table; the target is in EAX */
-    EXIT_BUDGET,    /* the path does not fit in the cycles that are left */
-    EXIT_INTERPRET, /* the instruction is the interpreter's to run */
+    EXIT_LINK,         /* a jump to code that is not linked yet */
+    EXIT_INDIRECT,     /* a jump that missed the table; the target is in EAX */
+    EXIT_BUDGET,       /* the path does not fit in the cycles that are left */
+    EXIT_INTERPRET,    /* the instruction is the interpreter's to run */
+    EXIT_UNKNOWN_LOAD, /* the same, from the code that detours.c adds */
 };
 
 struct exit {
@@ -83,6 +84,9 @@ struct jit {
     struct exit *exits;
     uint32_t exit_count;
     uint32_t exit_capacity;
+    uint64_t end_tick; /* at which the counter of the running code has no cycles left */
+    uint64_t changes;  /* counts what C code does, but for the loads of detours.c */
+    uint64_t epoch;    /* counts those too, unless they are steady */
 };
 
 /* A memory access whose quick check failed, to be checked exactly out of line. */
@@ -158,7 +162,25 @@ static inline void store_result(struct compiler *c, unsigned reg, enum x64_regis
     x64_move(c->as, locate(c, reg, 0), x64_register(from));
 }
 
+static inline void jit_note_change(struct jit *jit)
+{
+    jit->changes++;
+    jit->epoch++;
+}
+
+/* jit.c */
+/* For a path's code and exits. */
+bool jit_make_room(struct jit *jit);
+
+/* detours.c */
+/* Runs the instruction at which `exit` was taken, which is the first of `block`. */
+void detour_run(struct jit *jit, const struct exit *exit, struct ir_block *block);
+
 /* compiler.c */
+/* These bracket code that stands in for the first instruction of `block`, where `exit` leaves. */
+void compile_from_exit(struct compiler *c, struct jit *jit, const struct exit *exit,
+                       const struct ir_block *block);
+void compile_to_next_instruction(struct compiler *c, uint32_t first_exit);
 /* The caller has made room for the code and the exits. Returns the cycles that it takes at most. */
 unsigned compile_path(struct jit *jit, const struct ir_block *block,
                       const struct flag_sources *flags);

@@ -37,6 +37,14 @@ bool flags_equal(const struct flag_sources *a, const struct flag_sources *b)
 
 void flags_evaluate(const struct flag_sources *flags, uint32_t *registers)
 {
+    const struct ir_op *first = &flags->of[GROUP_NZ];
+    if (same_source(first, &flags->of[GROUP_C]) && same_source(first, &flags->of[GROUP_V])) {
+        registers[IR_CONSTANT] = first->constant;
+        if (!is_stored(first)) {
+            interpreter_set_flags(registers, first, registers[first->a], registers[first->b]);
+        }
+        return;
+    }
     for (unsigned group = 0; group < GROUP_COUNT; group++) {
         const struct ir_op *source = &flags->of[group];
         if (is_stored(source)) {

@@ -134,7 +134,7 @@ static void set_up(struct jit *jit)
 }
 
 /* Without room, everything is dropped, and what is still hot will be compiled again. */
-static bool make_room(struct jit *jit)
+bool jit_make_room(struct jit *jit)
 {
     if (jit->exit_capacity - jit->exit_count < PATH_MAX_EXITS) {
         /* Room costs no memory until it is touched, which realloc would do by copying it all. */
@@ -161,7 +161,7 @@ static struct trace *add_trace(struct jit *jit, struct ir_block *block,
                                const struct flag_sources *flags)
 {
     struct trace *trace =
-        make_room(jit) ? blocks_allot(&jit->executor->blocks, sizeof(*trace)) : NULL;
+        jit_make_room(jit) ? blocks_allot(&jit->executor->blocks, sizeof(*trace)) : NULL;
     if (trace == NULL) {
         return NULL;
     }
@@ -197,6 +197,9 @@ static struct trace *compiled(struct jit *jit, struct ir_block *block,
         if (trace != NULL) {
             trace->cycles = compile_path(jit, block, flags);
         }
+        if (trace != NULL && flags_equal(flags, &all_stored)) {
+            block->entry = jit->executable + trace->position;
+        }
     }
     return trace;
 }
@@ -223,7 +226,7 @@ static struct trace *trace_for(struct jit *jit, struct ir_block *block,
 }
 
 /* The cycles that compiled code may use. Every instruction takes at least one. */
-static uint64_t budget_of(const struct executor *x)
+static inline uint64_t budget_of(const struct executor *x)
 {
     const struct machine *m = x->machine;
     uint64_t tick = m->state->cpu_tick;
@@ -235,8 +238,8 @@ static uint64_t budget_of(const struct executor *x)
     return min_u64(exact, until_pause + PATH_MAX_CYCLES);
 }
 
-/* Runs from a trace to an exit, and brings the state up to date. */
-static struct departure run_trace(struct jit *jit, const struct trace *trace, uint64_t budget)
+/* Runs from `code` to an exit, and brings the state up to date. */
+static inline struct departure run_code(struct jit *jit, const uint8_t *code, uint64_t budget)
 {
     struct executor *x = jit->executor;
     struct machine *m = x->machine;
@@ -244,9 +247,9 @@ static struct departure run_trace(struct jit *jit, const struct trace *trace, ui
     entry_function *enter = NULL;
     memcpy(&enter, &jit->executable, sizeof(enter));
 
+    jit->end_tick = m->state->cpu_tick + budget;
     uint32_t saved = uses_float ? host_float_begin(x->registers[IR_FLOAT_STATUS]) : 0;
-    struct departure departure =
-        enter(m->space, jit->executable + trace->position, (int64_t)(budget << COUNTER_SHIFT));
+    struct departure departure = enter(m->space, code, (int64_t)(budget << COUNTER_SHIFT));
     if (uses_float) {
         host_float_end(saved, &x->registers[IR_FLOAT_STATUS]);
     }
@@ -259,7 +262,10 @@ static struct departure run_trace(struct jit *jit, const struct trace *trace, ui
     x->compiled_instructions += instructions;
     x->registers[IR_PC] = exit->pc;
     x->registers[IR_SEQUENCE] = exit->sequence;
-    flags_evaluate(&exit->flags, x->registers);
+    const struct ir_op *sources = exit->flags.of;
+    if ((sources[GROUP_NZ].code | sources[GROUP_C].code | sources[GROUP_V].code) != 0) {
+        flags_evaluate(&exit->flags, x->registers);
+    }
     return departure;
 }
 
@@ -274,55 +280,92 @@ static struct trace *successor(struct jit *jit, const struct flag_sources *flags
 }
 
 /* Takes a copy of the exit, since compiling moves the exits. */
-static struct trace *link_exit(struct jit *jit, struct exit exit)
+static const uint8_t *link_exit(struct jit *jit, struct exit exit)
 {
     struct trace *trace = successor(jit, &exit.flags);
-    if (trace != NULL) {
-        x64_patch(&jit->as, exit.site, trace->position);
+    if (trace == NULL) {
+        return NULL;
     }
-    return trace;
+    x64_patch(&jit->as, exit.site, trace->position);
+    return jit->executable + trace->position;
 }
 
-static struct trace *finish_indirect_jump(struct jit *jit, uint32_t target, struct exit exit)
+static const uint8_t *link_target(struct jit *jit, uint32_t target)
 {
     struct executor *x = jit->executor;
-    struct machine_state *state = x->machine->state;
-    /* As in the interpreter, the jump happens at the time at which its instruction starts. */
-    state->cpu_tick -= exit.jump_cycles;
-    x->guest->jump(x, target, exit.jump_kind);
-    state->cpu_tick += exit.jump_cycles;
-
-    struct trace *trace = x->recheck ? NULL : successor(jit, &all_stored);
-    if (trace != NULL) {
-        jit->jump_table_used = true;
-        jump_table(jit)[target / 2 % JUMP_TABLE_ENTRIES] = (struct jump_entry){
-            .target = target,
-            .mode = x->context | x->registers[IR_SEQUENCE],
-            .code = jit->executable + trace->position,
-        };
+    struct trace *trace = successor(jit, &all_stored);
+    if (trace == NULL) {
+        return NULL;
     }
-    return trace;
+    jit->jump_table_used = true;
+    jump_table(jit)[target / 2 % JUMP_TABLE_ENTRIES] = (struct jump_entry){
+        .target = target,
+        .mode = x->context | x->registers[IR_SEQUENCE],
+        .code = jit->executable + trace->position,
+    };
+    return jit->executable + trace->position;
+}
+
+/* As in the interpreter, the jump happens at the time at which its instruction starts. */
+static inline void finish_indirect_jump(struct executor *x, uint32_t target,
+                                        const struct exit *exit)
+{
+    struct machine_state *state = x->machine->state;
+    if (!x->guest->jump_at_once(x, target, exit->jump_kind)) {
+        state->cpu_tick -= exit->jump_cycles;
+        x->guest->jump(x, target, exit->jump_kind);
+        state->cpu_tick += exit->jump_cycles;
+    }
+}
+
+static inline struct ir_block *block_at_pc(const struct executor *x)
+{
+    return blocks_find(&x->blocks, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
+}
+
+/* After C code has run an instruction: the code to go on with, if the executor is not needed. */
+static inline const uint8_t *way_back_in(struct jit *jit)
+{
+    struct executor *x = jit->executor;
+    if (x->recheck) {
+        jit_note_change(jit);
+        if (x->stale || !executor_within_limits(x) || !x->guest->prepare_at_once(x)) {
+            return NULL;
+        }
+    }
+    const struct ir_block *block = block_at_pc(x);
+    return block != NULL ? block->entry : NULL;
 }
 
 bool jit_run(struct jit *jit, struct ir_block *block)
 {
     struct executor *x = jit->executor;
-    const struct trace *trace = compiled(jit, block, &all_stored);
-    uint64_t budget = budget_of(x);
-    if (trace == NULL || trace->cycles > budget) {
+    if (block->entry == NULL && compiled(jit, block, &all_stored) == NULL) {
         return false;
     }
-    while (trace != NULL && trace->cycles <= budget) {
-        struct departure departure = run_trace(jit, trace, budget);
-        const struct exit *exit = &jit->exits[departure.exit];
-        if (exit->kind == EXIT_LINK) {
-            trace = link_exit(jit, *exit);
-        } else if (exit->kind == EXIT_INDIRECT) {
-            trace = finish_indirect_jump(jit, departure.jump_target, *exit);
-        } else {
-            return exit->kind == EXIT_BUDGET;
+    jit_note_change(jit);
+    for (const uint8_t *code = block->entry; code != NULL;) {
+        uint64_t budget = budget_of(x);
+        if (budget == 0) {
+            return true;
         }
-        budget = budget_of(x);
+        struct departure departure = run_code(jit, code, budget);
+        const struct exit *exit = &jit->exits[departure.exit];
+        if (exit->kind >= EXIT_INTERPRET) {
+            block = block_at_pc(x);
+            if (block == NULL || block->runs < x->hot_threshold || block->observed) {
+                return false;
+            }
+            detour_run(jit, exit, block);
+            code = way_back_in(jit);
+        } else if (exit->kind == EXIT_INDIRECT) {
+            finish_indirect_jump(x, departure.jump_target, exit);
+            code = x->recheck ? way_back_in(jit) : link_target(jit, departure.jump_target);
+        } else if (exit->kind == EXIT_LINK) {
+            code = link_exit(jit, *exit);
+        } else {
+            return false;
+        }
     }
     return true;
 }

@@ -156,8 +156,15 @@ static uint32_t peek_counter(const struct device *dev, unsigned index)
 {
     (void)index;
     const struct state *s = dev->state;
-    uint64_t increments = s->started ? (device_ticks(dev) - s->count_tick) / period(s) : 0;
-    return (uint32_t)(s->COUNTER + increments) & COUNTER_MASK;
+    if (!s->started) {
+        return s->COUNTER & COUNTER_MASK;
+    }
+    uint64_t increments = (device_ticks(dev) - s->count_tick) / period(s);
+    uint32_t value = (uint32_t)(s->COUNTER + increments) & COUNTER_MASK;
+    register_counts(dev, (struct counting){1, dev->config->clocks[0],
+                                           s->count_tick + increments * period(s),
+                                           (uint32_t)period(s), COUNTER_MASK - value});
+    return value;
 }
 
 static uint32_t peek_cc(const struct device *dev, unsigned channel)

@@ -358,6 +358,11 @@ void time_base_hasten(struct time_base *base, unsigned channel)
     }
 }
 
+uint32_t time_base_steps_on_slope(const struct time_base *base)
+{
+    return is_counting(base) ? (uint32_t)(max_u64(steps_to_end(base), 1) - 1) : 0;
+}
+
 bool time_base_is_steady(const struct time_base *base)
 {
     return !base->one_pulse && !has_values_to_load(base);

@@ -124,3 +124,6 @@ bool time_base_is_steady(const struct time_base *base);
 /* Whether a reference follows a wave with both levels, from now for as long as the time base is
  * steady. If so, fills in all of `wave` but its clock. */
 bool time_base_wave(const struct time_base *base, unsigned channel, struct pin_wave *wave);
+
+/* How many of the next steps only move the counter by one. */
+uint32_t time_base_steps_on_slope(const struct time_base *base);

@@ -100,7 +100,14 @@ static uint32_t control_now(const struct device *dev, unsigned index)
 static uint32_t count_now(const struct device *dev, unsigned index)
 {
     (void)index;
-    return present(dev).count;
+    struct time_base base = present(dev);
+    uint32_t steps = time_base_steps_on_slope(&base);
+    if (steps != 0) {
+        register_counts(dev, (struct counting){base.down ? -1 : 1, dev->config->clocks[0],
+                                               base.tick - base.prescaler_count,
+                                               base.active.prescaler + 1, steps});
+    }
+    return base.count;
 }
 
 static unsigned channel_of(const struct reg *reg)
