@@ -6,6 +6,8 @@ const struct command *const commands[] = {
     &command_parts,
     &command_run,
     &command_test,
+    &command_fuzz,
+    &command_afl,
     &command_gdb,
     &command_mcp,
     &command_serve,

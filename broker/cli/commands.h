@@ -72,6 +72,10 @@ extern const struct command command_snapshot_export;
 extern const struct command command_snapshot_import;
 extern const struct command command_snapshot_delete;
 
+/* fuzz/cmd_fuzz.c and fuzz/cmd_afl.c */
+extern const struct command command_fuzz;
+extern const struct command command_afl;
+
 /* scenario/cmd_test.c */
 extern const struct command command_test;
 

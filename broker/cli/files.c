@@ -84,7 +84,7 @@ bool file_read(struct cli *cli, const char *what, const char *path, size_t max_b
 }
 
 /* These return an errno. This one closes `fd`. */
-static int write_all(int fd, ProtobufCBinaryData contents)
+static int write_all(int fd, ProtobufCBinaryData contents, bool syncs)
 {
     FILE *stream = fdopen(fd, "w");
     if (stream == NULL) {
@@ -92,8 +92,9 @@ static int write_all(int fd, ProtobufCBinaryData contents)
         return ENOMEM;
     }
     /* A pipe or a terminal has nothing to sync, and says EINVAL. */
-    bool written = fwrite(contents.data, 1, contents.len, stream) == contents.len &&
-                   fflush(stream) == 0 && (fsync(fd) == 0 || errno == EINVAL);
+    bool written =
+        (contents.len == 0 || fwrite(contents.data, 1, contents.len, stream) == contents.len) &&
+        fflush(stream) == 0 && (!syncs || fsync(fd) == 0 || errno == EINVAL);
     int cause = written ? 0 : errno;
     return fclose(stream) == 0 || !written ? cause : errno;
 }
@@ -101,10 +102,10 @@ static int write_all(int fd, ProtobufCBinaryData contents)
 static int write_in_place(const char *path, ProtobufCBinaryData contents)
 {
     int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    return fd < 0 ? errno : write_all(fd, contents);
+    return fd < 0 ? errno : write_all(fd, contents, true);
 }
 
-static int write_and_rename(const char *path, mode_t mode, ProtobufCBinaryData contents)
+static int write_and_rename(const char *path, mode_t mode, ProtobufCBinaryData contents, bool syncs)
 {
     char copy[PATH_MAX];
     char draft[PATH_MAX + sizeof(DRAFT_NAME)];
@@ -119,34 +120,41 @@ static int write_and_rename(const char *path, mode_t mode, ProtobufCBinaryData c
         return errno;
     }
     fchmod(fd, mode); /* not every file system has modes */
-    int cause = write_all(fd, contents);
+    int cause = write_all(fd, contents, syncs);
     if (cause == 0 && rename(draft, path) != 0) {
         cause = errno;
     }
     if (cause != 0) {
         unlink(draft);
-    } else if ((fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0) {
+    } else if (syncs && (fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0) {
         fsync(fd);
         close(fd);
     }
     return cause;
 }
 
-static int write_file(const char *path, ProtobufCBinaryData contents)
+static int write_file(const char *path, ProtobufCBinaryData contents, bool syncs)
 {
     struct stat status;
     if (stat(path, &status) != 0) {
         mode_t mask = umask(0);
         umask(mask);
-        return errno == ENOENT ? write_and_rename(path, DEFFILEMODE & ~mask, contents) : errno;
+        return errno == ENOENT ? write_and_rename(path, DEFFILEMODE & ~mask, contents, syncs)
+                               : errno;
     }
     if (!S_ISREG(status.st_mode)) {
         return write_in_place(path, contents);
     }
     char target[PATH_MAX]; /* a symbolic link stays one */
     return access(path, W_OK) == 0 && realpath(path, target) != NULL
-               ? write_and_rename(target, status.st_mode & ACCESSPERMS, contents)
+               ? write_and_rename(target, status.st_mode & ACCESSPERMS, contents, syncs)
                : errno;
+}
+
+static bool report_unless_written(struct cli *cli, const char *path, int cause)
+{
+    return cause == 0 || report_error(cli, WIRE_ERROR_INVALID_ARGUMENT, "cannot write %s: %s", path,
+                                      strerror(cause));
 }
 
 bool file_replace(struct cli *cli, const char *path, ProtobufCBinaryData contents)
@@ -155,7 +163,10 @@ bool file_replace(struct cli *cli, const char *path, ProtobufCBinaryData content
         /* A failure is for report_flush to tell. */
         return fwrite(contents.data, 1, contents.len, stdout) == contents.len;
     }
-    int cause = write_file(path, contents);
-    return cause == 0 || report_error(cli, WIRE_ERROR_INVALID_ARGUMENT, "cannot write %s: %s", path,
-                                      strerror(cause));
+    return report_unless_written(cli, path, write_file(path, contents, true));
+}
+
+bool file_replace_unsynced(struct cli *cli, const char *path, ProtobufCBinaryData contents)
+{
+    return report_unless_written(cli, path, write_file(path, contents, false));
 }

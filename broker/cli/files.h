@@ -15,3 +15,5 @@ bool file_is_standard_input(const char *path);
 /* Writes all of a file; "-" is standard output. A regular file that exists is replaced only by one
  * that is complete and on disk. */
 bool file_replace(struct cli *cli, const char *path, ProtobufCBinaryData contents);
+/* The same for one of many files: it does not wait for the disk. */
+bool file_replace_unsynced(struct cli *cli, const char *path, ProtobufCBinaryData contents);

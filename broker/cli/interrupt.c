@@ -14,6 +14,7 @@ static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 static volatile sig_atomic_t noted_signal;
 static struct timespec patient_until; /* used by the handler alone */
 static int wake_fd = -1;
+static bool is_accepted;
 
 static void end_by(int signal_number)
 {
@@ -45,6 +46,9 @@ static void note(int signal_number)
 
 void interrupt_catch(void)
 {
+    if (wake_fd >= 0) {
+        return;
+    }
     wake_fd = eventfd(0, EFD_CLOEXEC);
     struct sigaction action = {.sa_handler = note};
     sigfillset(&action.sa_mask);
@@ -69,9 +73,14 @@ int interrupt_fd(void)
     return wake_fd;
 }
 
+void interrupt_accept(void)
+{
+    is_accepted = true;
+}
+
 void interrupt_pass_on(void)
 {
-    if (noted_signal != 0) {
+    if (noted_signal != 0 && !is_accepted) {
         end_by(noted_signal);
     }
 }

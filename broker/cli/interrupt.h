@@ -12,5 +12,8 @@ bool interrupt_noted(void);
 /* Readable once a signal is noted; -1 while none is being caught. */
 int interrupt_fd(void);
 
+/* For a command whose ordinary end is a signal: its own exit status stands. */
+void interrupt_accept(void);
+
 /* Ends the program by the noted signal, if there is one, so that a shell knows to stop too. */
 void interrupt_pass_on(void);

@@ -11,6 +11,7 @@ enum {
     WIRE_CONSOLE_MAX_BYTES = 4 * WIRE_MIB,                       /* in a run's result */
     WIRE_SESSION_MAX_IMAGES = 8,
     WIRE_SESSION_MAX_CONTENTS = 8, /* parts that have a `contents_image` */
+    WIRE_EDGE_MAP_SIZE = 1 << 16,  /* of try_input's `edges` */
     WIRE_FORK_MAX_COUNT = 1024,
     WIRE_TRACE_DEFAULT_EVENTS = 10000,
     WIRE_TRACE_MAX_EVENTS = 100000,

@@ -53,6 +53,9 @@ static void stop_waiting(struct queue *queue, struct call *call)
 
 static bool must_wait_for(const struct call *call, const struct run *run)
 {
+    if (run->kind.is_exclusive) {
+        return true;
+    }
     bool own = call->connection == run->call->connection;
     switch (call->verb->order) {
     case ORDER_BETWEEN_QUANTA:

@@ -57,6 +57,7 @@ static bool check_limits(struct run *run)
         return run->quota_message != NULL;
     }
     run->quota_message = strdup(failure.message);
+    run->quota_limit = failure.limit;
     run->cancelled = true;
     run->call->resume = NULL;
     return true;
@@ -80,11 +81,12 @@ static void on_stall_timer(evutil_socket_t fd, short what, void *context)
     }
 }
 
-void run_start(struct call *call)
+void run_start_as(struct call *call, const struct run_kind *kind)
 {
     struct tenant *tenant = call->tenant;
     struct failure failure;
-    if (!quota_admits_run(tenant, &failure)) {
+    if (call->broker->stopping ? !broker_refuse_as_stopping(&failure)
+                               : !quota_admits_run(tenant, &failure)) {
         call_fail(call, &failure);
         return;
     }
@@ -94,6 +96,7 @@ void run_start(struct call *call)
         return;
     }
     run->call = call;
+    run->kind = *kind;
     run->console_offset = UINT64_MAX;
     run->session = call->session;
     run->began_ns = now_steady_ns();
@@ -272,14 +275,12 @@ static void reply_with_result(struct run *run, const Mcufarm__Worker__Progress *
     free(result.console);
 }
 
-/* The run may have ended by the time this returns. */
-static void carry_on(struct run *run)
+void run_carry_on(struct run *run)
 {
     struct call *call = run->call;
     struct session *session = run->session;
-    bool streams = call->request->run->stream_console || call->request->run->waveform != NULL;
     bool reader_behind =
-        streams && call->connection != NULL && connection_is_congested(call->connection);
+        run->kind.streams && call->connection != NULL && connection_is_congested(call->connection);
     if (check_limits(run) || run->cancelled) {
         worker_yield_core(session->worker);
     } else if (reader_behind) {
@@ -307,13 +308,12 @@ static void on_progress(struct call *call, Mcufarm__Worker__Reply *reply)
     } else if (run->cancel_sent) {
         session_condemn(run->session, "would not cancel its run");
     } else {
-        carry_on(run);
+        run_carry_on(run);
     }
 }
 
-void run_send_quantum(struct run *run)
+static void send_quantum(struct run *run)
 {
-    check_limits(run);
     Mcufarm__Worker__Quantum quantum = MCUFARM__WORKER__QUANTUM__INIT;
     quantum.begin = run->begun ? NULL : run->call->request->run;
     quantum.host_time_us = QUANTUM_US;
@@ -324,4 +324,17 @@ void run_send_quantum(struct run *run)
     run->begun = true;
     run->cancel_sent = run->cancelled;
     session_command(run->call, &command, NULL, on_progress);
+}
+
+void run_start(struct call *call)
+{
+    const Mcufarm__V1__RunRequest *request = call->request->run;
+    bool streams = request->stream_console || request->waveform != NULL;
+    run_start_as(call, &(struct run_kind){.send_quantum = send_quantum, .streams = streams});
+}
+
+void run_send_quantum(struct run *run)
+{
+    check_limits(run);
+    run->kind.send_quantum(run);
 }

@@ -1,25 +1,13 @@
 /* The verbs that start, follow and cancel runs. */
-#include "broker/server/broker.h"
 #include "broker/server/connections/connection.h"
 #include "broker/server/sessions/following.h"
 #include "broker/server/sessions/run.h"
 #include "broker/server/sessions/session.h"
 #include "broker/server/verbs/verbs.h"
 
-static void start_run(struct call *call)
-{
-    if (call->broker->stopping) {
-        struct failure failure;
-        broker_refuse_as_stopping(&failure);
-        call_fail(call, &failure);
-        return;
-    }
-    run_start(call);
-}
-
 const struct verb verb_run = {
     .number = MCUFARM__V1__REQUEST__VERB_RUN,
-    .handle = start_run,
+    .handle = run_start,
     .order = ORDER_AFTER_EVERY_RUN,
     .access = ACCESS_SESSION,
     .cancel = run_cancel,

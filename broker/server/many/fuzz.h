@@ -1,0 +1,54 @@
+/* A search, as the files of the verb `fuzz` share it. fuzz.c directs the workers, and fuzz_report.c
+ * tells the client. */
+#pragma once
+
+#include "broker/server/holdings/fetch.h"
+#include "broker/server/many/corpus_image.h"
+#include "broker/server/many/fuzz_failures.h"
+
+enum {
+    FUZZ_MAX_NOTICES = 16
+};
+
+enum fuzz_end {
+    FUZZ_END_NONE,
+    FUZZ_END_TIME,
+    FUZZ_END_EXECUTIONS,
+    FUZZ_END_FAILURE,
+    FUZZ_END_CANCELLED,
+    FUZZ_END_QUOTA,
+    FUZZ_END_LOST,
+};
+
+struct search {
+    struct call *call;
+    const Mcufarm__V1__FuzzRequest *request;
+    struct crew *crew; /* NULL once the workers are done with */
+    TAILQ_HEAD(, seeker) seekers;
+    struct event *timer;
+    struct image *given_corpus;
+    struct fetch fetch;
+    struct corpus_saving saving;
+
+    enum fuzz_end end;     /* once there is one, no more inputs are made */
+    struct failure cause;  /* of FUZZ_END_QUOTA and FUZZ_END_LOST */
+    uint64_t finish_by_ms; /* since its start */
+    bool has_begun;        /* a worker has told of its progress */
+    Mcufarm__V1__FuzzCounts counts;
+    struct corpus corpus;
+    size_t reported_inputs; /* the client has, or gave, the corpus up to here */
+    bool *is_worth_keeping; /* for each of the corpus, if a worker has judged it all */
+    struct fuzz_failures failures;
+    Mcufarm__V1__Coverage *coverage;
+    char *notices[FUZZ_MAX_NOTICES];
+    size_t notice_count;
+};
+
+/* Keeps a copy, unless it has one or has no room. */
+void fuzz_add_notice(struct search *search, const char *text);
+
+/* Sends an event. Returns whether there is more to tell. */
+bool fuzz_report_progress(struct search *search);
+
+/* For a search that has ended: tells what is left, stores the corpus, and ends the call. */
+void fuzz_report_end(struct search *search);
