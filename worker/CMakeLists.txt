@@ -1,6 +1,6 @@
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 
-file(GLOB sources CONFIGURE_DEPENDS *.[ch] confine/*.[ch] verbs/*.[ch])
+file(GLOB sources CONFIGURE_DEPENDS *.[ch] attempts/*.[ch] confine/*.[ch] verbs/*.[ch])
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(worker STATIC ${sources})
 mcufarm_export_headers(worker worker)

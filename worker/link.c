@@ -4,13 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "proto/wire/frame.h"
 
-enum {
-    MESSAGE_BYTES = 768
-};
+static struct refusal *held_refusal;
 
 void link_send(const Mcufarm__Worker__Reply *reply)
 {
@@ -19,13 +18,23 @@ void link_send(const Mcufarm__Worker__Reply *reply)
     }
 }
 
+void link_hold_refusal(struct refusal *refusal)
+{
+    held_refusal = refusal;
+}
+
 void link_refuse(const char *code, const char *format, ...)
 {
-    char message[MESSAGE_BYTES];
+    char message[LINK_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
+    if (held_refusal != NULL) {
+        held_refusal->code = code;
+        memcpy(held_refusal->message, message, strlen(message) + 1);
+        return;
+    }
 
     Mcufarm__V1__Error error = MCUFARM__V1__ERROR__INIT;
     error.code = (char *)code;
@@ -38,7 +47,7 @@ void link_refuse(const char *code, const char *format, ...)
 
 void link_fatal(const char *format, ...)
 {
-    char message[MESSAGE_BYTES];
+    char message[LINK_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof(message), format, arguments);

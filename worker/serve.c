@@ -1,5 +1,6 @@
 #include "worker/serve.h"
 
+#include "worker/attempts/batch.h"
 #include "worker/thrift.h"
 #include "worker/verbs/verbs.h"
 
@@ -95,6 +96,9 @@ static void serve_command(struct session *session, const Mcufarm__Worker__Comman
         break;
     case MCUFARM__WORKER__COMMAND__KIND_QUANTUM:
         running_quantum(session, command->quantum);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_BATCH:
+        batch_quantum(session, command->batch);
         break;
     case MCUFARM__WORKER__COMMAND__KIND_FORWARD:
         serve_forwarded(session, command->forward);

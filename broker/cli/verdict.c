@@ -6,6 +6,7 @@
 #include "broker/cli/sights.h"
 #include "broker/cli/table.h"
 #include "broker/cli/values.h"
+#include "proto/wire/results.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,17 +25,16 @@ static bool is_given(const char *text)
 static bool missed_match(const Mcufarm__V1__RunResult *result,
                          const Mcufarm__V1__RunRequest *request)
 {
-    return (is_given(request->until) || request->until_pin != NULL || is_given(request->until_at) ||
-            request->until_value != NULL) &&
-           !stopped_by(result, "matched") && !stopped_by(result, "quota");
+    return results_awaits_match(request) && !stopped_by(result, "matched") &&
+           !stopped_by(result, "quota");
 }
 
 static bool stopped_badly(const Mcufarm__V1__RunResult *result,
                           const Mcufarm__V1__RunRequest *request)
 {
-    return stopped_by(result, "fault") || stopped_by(result, "stuck") ||
-           (stopped_by(result, "exited") && result->stop->exit_code != 0) ||
-           missed_match(result, request);
+    const Mcufarm__V1__Stop *stop = result->stop;
+    return stop != NULL ? results_is_bad_stop(request, stop->reason, stop->exit_code)
+                        : results_is_bad_stop(request, "", 0);
 }
 
 static bool has_error_finding(const Mcufarm__V1__RunResult *result)

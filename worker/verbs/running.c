@@ -7,13 +7,11 @@
 #include "worker/verbs/verbs.h"
 
 enum {
-    /* Between looks at the host's clock: from some microseconds to a millisecond or two. */
-    PORTION_WORK = 100000,
     US_PER_S = 1000000,
     NS_PER_US = 1000,
 };
 
-static uint64_t host_time_us(void)
+uint64_t running_host_time_us(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -39,10 +37,10 @@ static bool read_pin_condition(const Mcufarm__V1__PinCondition *message,
     return true;
 }
 
-static bool begin(struct session *session, const Mcufarm__V1__RunRequest *request)
+bool running_read_options(const Mcufarm__V1__RunRequest *request, struct run_options *options,
+                          struct sim_error *error)
 {
-    struct machine *m = session->machine;
-    struct run_options options = {
+    *options = (struct run_options){
         .max_instructions = request->max_instructions,
         .until = (const uint8_t *)request->until,
         .until_size = strlen(request->until),
@@ -52,15 +50,34 @@ static bool begin(struct session *session, const Mcufarm__V1__RunRequest *reques
         .coverage = request->gather_coverage,
     };
     if (request->input != NULL && request->input->uart[0] != '\0') {
-        options.uart = request->input->uart;
+        options->uart = request->input->uart;
     }
     if (request->has_duration_ns_case == MCUFARM__V1__RUN_REQUEST__HAS_DURATION_NS_DURATION_NS) {
-        options.has_duration = true;
-        options.duration_ps = words_time_after(0, request->duration_ns);
+        options->has_duration = true;
+        options->duration_ps = words_time_after(0, request->duration_ns);
     }
+    return request->until_pin == NULL || read_pin_condition(request->until_pin, options, error);
+}
+
+bool running_start(struct session *session, const struct run_options *options)
+{
+    /* Beginning first left a refused request without effect. But a pin is to be watched from the
+     * level that the stimuli gave it. */
+    struct sim_error error;
+    if (options->until_pin != NULL && !run_begin(session->machine, options, &error)) {
+        return reply_invalid(&error);
+    }
+    stopping_start(session);
+    return true;
+}
+
+static bool begin(struct session *session, const Mcufarm__V1__RunRequest *request)
+{
+    struct machine *m = session->machine;
+    struct run_options options;
     struct sim_error error;
     pool_release(&session->run_pool);
-    if ((request->until_pin != NULL && !read_pin_condition(request->until_pin, &options, &error)) ||
+    if (!running_read_options(request, &options, &error) ||
         (options.coverage && !measures_check_coverage(session, &error)) ||
         !stopping_prepare(session, request, &options, &error) || !run_begin(m, &options, &error) ||
         !lead_in_prepare(session, request, &options, &error)) {
@@ -73,15 +90,9 @@ static bool begin(struct session *session, const Mcufarm__V1__RunRequest *reques
     }
     bool accepted = stimulus_give(session, &given);
     recording_confirm(&session->recording, accepted);
-    if (!accepted) {
+    if (!accepted || !running_start(session, &options)) {
         return false;
     }
-    /* Beginning first left a refused request without effect. But a pin is to be watched from the
-     * level that the stimuli gave it. */
-    if (request->until_pin != NULL && !run_begin(m, &options, &error)) {
-        return reply_invalid(&error);
-    }
-    stopping_start(session);
     lead_in_start(session);
     return true;
 }
@@ -91,13 +102,13 @@ static bool run_for(struct session *session, uint32_t duration_us)
 {
     struct machine *m = session->machine;
     struct recording *recording = &session->recording;
-    uint64_t end_us = host_time_us() + duration_us;
+    uint64_t end_us = running_host_time_us() + duration_us;
     while (recording_collect(recording)) {
-        if (run_continue(m, PORTION_WORK) && !lead_in_goes_on(session) &&
+        if (run_continue(m, RUNNING_PORTION_WORK) && !lead_in_goes_on(session) &&
             !stopping_goes_on(session)) {
             return recording_stop(recording);
         }
-        if (console_output_size(m) >= RUN_OUTPUT_BATCH_BYTES || host_time_us() >= end_us) {
+        if (console_output_size(m) >= RUN_OUTPUT_BATCH_BYTES || running_host_time_us() >= end_us) {
             return false;
         }
     }
@@ -136,27 +147,34 @@ static void send_result(struct session *session, Mcufarm__V1__Stop stop)
     send_progress(session, &progress);
 }
 
+Mcufarm__V1__Stop running_describe_stop(struct session *session)
+{
+    struct machine *m = session->machine;
+    Mcufarm__V1__Stop stop = MCUFARM__V1__STOP__INIT;
+    stop.reason = (char *)stop_reason_name(m->run.stop.reason);
+    stop.message = m->run.stop.message;
+    if (m->run.stop.reason == STOP_EXITED) {
+        stop.has_exit_code_case = MCUFARM__V1__STOP__HAS_EXIT_CODE_EXIT_CODE;
+        stop.exit_code = m->run.stop.exit_code;
+    }
+    stopping_describe(session, &stop);
+    return stop;
+}
+
 void running_quantum(struct session *session, const Mcufarm__Worker__Quantum *quantum)
 {
     struct machine *m = session->machine;
     if (quantum->begin != NULL && !begin(session, quantum->begin)) {
         return;
     }
-    Mcufarm__V1__Stop stop = MCUFARM__V1__STOP__INIT;
     if (quantum->cancel) {
         verdict_abandon(m);
+        Mcufarm__V1__Stop stop = MCUFARM__V1__STOP__INIT;
         stop.reason = "cancelled";
         stop.message = "the run was cancelled";
         send_result(session, stop);
     } else if (run_for(session, quantum->host_time_us)) {
-        stop.reason = (char *)stop_reason_name(m->run.stop.reason);
-        stop.message = m->run.stop.message;
-        if (m->run.stop.reason == STOP_EXITED) {
-            stop.has_exit_code_case = MCUFARM__V1__STOP__HAS_EXIT_CODE_EXIT_CODE;
-            stop.exit_code = m->run.stop.exit_code;
-        }
-        stopping_describe(session, &stop);
-        send_result(session, stop);
+        send_result(session, running_describe_stop(session));
     } else {
         Mcufarm__Worker__Progress progress = MCUFARM__WORKER__PROGRESS__INIT;
         send_progress(session, &progress);

@@ -31,7 +31,8 @@ struct session {
     struct lead_in *lead_in; /* so does this, while the run's feed waits */
     struct pool run_pool;
     struct step_end last_step;
-    bool in_run; /* more quanta are to come */
+    struct batch *batch; /* of attempts, if this worker is given any */
+    bool in_run;         /* more quanta are to come */
 
     /* Of the present command. */
     struct wire_fds fds;
@@ -65,7 +66,18 @@ void state_measure(struct session *session);
 void state_save(struct session *session);
 void state_restore(struct session *session, const Mcufarm__Worker__Restore *restore);
 
-/* running.c */
+enum {
+    /* Between looks at the host's clock: from some microseconds to a millisecond or two. */
+    RUNNING_PORTION_WORK = 100000
+};
+
+/* running.c. The first four are the parts of a run. The third follows its stimuli, and refuses the
+ * command if it returns false; the fourth leaves the rest to explaining_stop. */
+uint64_t running_host_time_us(void);
+bool running_read_options(const Mcufarm__V1__RunRequest *request, struct run_options *options,
+                          struct sim_error *error);
+bool running_start(struct session *session, const struct run_options *options);
+Mcufarm__V1__Stop running_describe_stop(struct session *session);
 void running_quantum(struct session *session, const Mcufarm__Worker__Quantum *quantum);
 
 /* stopping.c. The first adds the request's breakpoints and watchpoints to the options. The second

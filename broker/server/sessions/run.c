@@ -13,7 +13,7 @@
 #include "broker/server/sessions/session.h"
 #include "broker/server/tenant.h"
 #include "broker/server/workers/worker.h"
-#include "proto/wire/utf8.h"
+#include "proto/wire/results.h"
 
 enum {
     STALL_CHECK_MS = 100
@@ -198,23 +198,12 @@ static bool describe_console(struct run *run, Mcufarm__V1__RunResult *result)
     if (bytes == NULL && size > 0) {
         return false;
     }
-    bool exact;
-    result->console = utf8_from_bytes(bytes, size, &exact);
-    if (!exact) {
-        result->has_console_bytes_case = MCUFARM__V1__RUN_RESULT__HAS_CONSOLE_BYTES_CONSOLE_BYTES;
-        result->console_bytes = (ProtobufCBinaryData){size, bytes};
-    }
-    if (run->console_dropped_bytes > 0) {
-        result->has_console_dropped_bytes_case =
-            MCUFARM__V1__RUN_RESULT__HAS_CONSOLE_DROPPED_BYTES_CONSOLE_DROPPED_BYTES;
-        result->console_dropped_bytes = run->console_dropped_bytes;
-    }
     if (run->call->request->run->tell_console_offset) {
         result->has_console_offset_case =
             MCUFARM__V1__RUN_RESULT__HAS_CONSOLE_OFFSET_CONSOLE_OFFSET;
         result->console_offset = run->console_offset;
     }
-    return result->console != NULL;
+    return results_set_console(result, bytes, size, run->console_dropped_bytes);
 }
 
 /* A run that ended by itself keeps its reason, unless some of its output has been cut off. */
@@ -249,25 +238,12 @@ static void reply_with_result(struct run *run, const Mcufarm__Worker__Progress *
     result.stop = &stop;
     result.findings = progress->findings;
     result.n_findings = progress->n_findings;
-    if (progress->findings_dropped > 0) {
-        result.has_findings_dropped_case =
-            MCUFARM__V1__RUN_RESULT__HAS_FINDINGS_DROPPED_FINDINGS_DROPPED;
-        result.findings_dropped = progress->findings_dropped;
-    }
     struct status *status = &run->session->status;
     result.time_ns = status->time_ns;
     result.instructions = status->instructions;
     result.state_hash = status->state_hash;
-    if (status->queued_input_bytes > 0) {
-        result.has_queued_input_bytes_case =
-            MCUFARM__V1__RUN_RESULT__HAS_QUEUED_INPUT_BYTES_QUEUED_INPUT_BYTES;
-        result.queued_input_bytes = status->queued_input_bytes;
-    }
-    if (status->pending_stimuli > 0) {
-        result.has_pending_stimuli_case =
-            MCUFARM__V1__RUN_RESULT__HAS_PENDING_STIMULI_PENDING_STIMULI;
-        result.pending_stimuli = status->pending_stimuli;
-    }
+    results_set_counts(&result, progress->findings_dropped, status->queued_input_bytes,
+                       status->pending_stimuli);
     result.readings = progress->readings;
     result.trace = progress->trace;
     result.waveform = progress->waveform;
