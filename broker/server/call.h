@@ -64,6 +64,7 @@ struct call {
     const struct verb *verb;
     Mcufarm__V1__Request *request; /* NULL if the call is the broker's own */
     size_t request_bytes;
+    size_t cost_bytes; /* that its connection is charged for it */
     own_call_ended *own_ended;
     struct crew *crew; /* while it has one */
 

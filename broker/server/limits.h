@@ -9,7 +9,7 @@ enum {
     CONNECTION_MAX_REQUEST_BYTES = 8 * WIRE_MIB,
     CONNECTION_MAX_OUTPUT_BYTES = WIRE_MIB,
 
-    REQUEST_MAX_BYTES = 2 * WIRE_MIB, /* of every verb but put_image and import_snapshot */
+    REQUEST_MAX_BYTES = 2 * WIRE_MIB, /* unless the verb takes large ones */
     REQUEST_SPARE_BYTES = WIRE_MIB,
 
     SESSION_MAX_WAITING_CALLS = 256,

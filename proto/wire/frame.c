@@ -58,12 +58,14 @@ static void budget_free(void *context, void *memory)
     free(memory);
 }
 
-enum wire_status wire_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
-                             size_t size, size_t spare_bytes, ProtobufCMessage **message)
+enum wire_status wire_unpack_within(const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
+                                    size_t size, struct wire_budget *given,
+                                    ProtobufCMessage **message)
 {
-    struct budget budget = {.bytes_left = size + spare_bytes};
+    struct budget budget = {.bytes_left = size + given->spare_bytes};
     ProtobufCAllocator allocator = {budget_alloc, budget_free, &budget};
     *message = protobuf_c_message_unpack(type, &allocator, size, bytes);
+    given->used_bytes = size + given->spare_bytes - budget.bytes_left;
     if (*message != NULL) {
         return WIRE_OK;
     }
@@ -72,6 +74,13 @@ enum wire_status wire_unpack(const ProtobufCMessageDescriptor *type, const uint8
         return WIRE_FAILED;
     }
     return budget.exceeded ? WIRE_TOO_COMPLEX : WIRE_MALFORMED;
+}
+
+enum wire_status wire_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
+                             size_t size, size_t spare_bytes, ProtobufCMessage **message)
+{
+    return wire_unpack_within(type, bytes, size, &(struct wire_budget){.spare_bytes = spare_bytes},
+                              message);
 }
 
 void wire_free(void *message)
@@ -187,8 +196,12 @@ enum wire_status wire_reader_next(struct wire_reader *reader,
     if (reader->end - reader->start < WIRE_HEADER_BYTES + length) {
         return WIRE_AGAIN;
     }
-    const uint8_t *body = reader->bytes + reader->start + WIRE_HEADER_BYTES;
-    enum wire_status status = wire_unpack(type, body, length, reader->spare_bytes, message);
+    uint8_t *body = reader->bytes + reader->start + WIRE_HEADER_BYTES;
+    struct wire_budget budget = {.spare_bytes = reader->spare_bytes};
+    enum wire_status status = reader->unpack != NULL
+                                  ? reader->unpack(body, length, &budget, message)
+                                  : wire_unpack_within(type, body, length, &budget, message);
+    reader->message_bytes = budget.used_bytes;
     reader->start += WIRE_HEADER_BYTES + length;
     if (reader->start == reader->end) {
         wire_reader_release(reader); /* a quiet peer costs no buffer */

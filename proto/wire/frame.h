@@ -30,6 +30,12 @@ struct wire_fds {
     unsigned count;
 };
 
+/* The memory for decoding one message. */
+struct wire_budget {
+    size_t spare_bytes; /* what it may take beyond the size of its frame */
+    size_t used_bytes;  /* afterwards: no less than all that it holds */
+};
+
 /* Set the first members and leave the rest 0. */
 struct wire_reader {
     size_t frame_max_bytes;
@@ -38,7 +44,11 @@ struct wire_reader {
     /* If set, it is called with `source` in place of recv on the socket. */
     ssize_t (*receive)(void *source, void *bytes, size_t size);
     void *source;
+    /* If set, it is called in place of wire_unpack_within, and may overwrite the frame. */
+    enum wire_status (*unpack)(uint8_t *bytes, size_t size, struct wire_budget *budget,
+                               ProtobufCMessage **message);
 
+    size_t message_bytes; /* the memory that the latest message holds, at most */
     uint8_t *bytes;
     size_t capacity;
     size_t start; /* of the bytes that are not yet decoded */
@@ -51,6 +61,9 @@ const char *wire_status_text(enum wire_status status);
 /* Decodes a message with a capped allocator. Release it with wire_free, which also takes NULL. */
 enum wire_status wire_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
                              size_t size, size_t spare_bytes, ProtobufCMessage **message);
+enum wire_status wire_unpack_within(const ProtobufCMessageDescriptor *type, const uint8_t *bytes,
+                                    size_t size, struct wire_budget *given,
+                                    ProtobufCMessage **message);
 void wire_free(void *message);
 
 /* Receives once from the socket. Call it when wire_reader_next has said WIRE_AGAIN. */

@@ -102,6 +102,9 @@ void connection_dismiss(struct connection *connection, const struct failure *fai
 
 void connection_add_call(struct connection *connection, struct call *call);
 
+/* Sets what the call holds in memory, which counts among its tenant's buffers. */
+void connection_charge_call(struct call *call, size_t cost_bytes);
+
 /* Whether the client is behind with its reading. */
 bool connection_is_congested(const struct connection *connection);
 

@@ -1,9 +1,12 @@
 /* A connection's input: frames become calls, as far as there is room for them. */
+#include <sys/param.h>
+
 #include "broker/server/access/buffers.h"
 #include "broker/server/access/tokens.h"
 #include "broker/server/call.h"
 #include "broker/server/connections/connection.h"
 #include "broker/server/limits.h"
+#include "broker/server/many/attempts_list.h"
 #include "broker/server/tenant.h"
 
 enum {
@@ -21,8 +24,18 @@ void connection_add_call(struct connection *connection, struct call *call)
     TAILQ_INSERT_TAIL(&connection->calls, call, connection_link);
     connection->call_count++;
     connection->request_bytes += call->request_bytes;
-    connection->call_cost_bytes += buffers_cost_of_request(call->request_bytes);
-    connection_recharge(connection);
+    connection_charge_call(
+        call, MAX(buffers_cost_of_request(call->request_bytes), connection->reader.message_bytes));
+}
+
+void connection_charge_call(struct call *call, size_t cost_bytes)
+{
+    struct connection *connection = call->connection;
+    if (connection != NULL) {
+        connection->call_cost_bytes += cost_bytes - call->cost_bytes;
+        connection_recharge(connection);
+    }
+    call->cost_bytes = cost_bytes;
 }
 
 void connection_remove_call(struct connection *connection, struct call *call)
@@ -31,7 +44,7 @@ void connection_remove_call(struct connection *connection, struct call *call)
     TAILQ_REMOVE(&connection->calls, call, connection_link);
     connection->call_count--;
     connection->request_bytes -= call->request_bytes;
-    connection->call_cost_bytes -= buffers_cost_of_request(call->request_bytes);
+    connection->call_cost_bytes -= call->cost_bytes;
     if (connection->barrier == call) {
         connection->barrier = NULL;
     }
@@ -105,6 +118,7 @@ static bool take_frame(struct connection *connection, size_t size)
 {
     struct tenant *tenant = connection->identity.tenant;
     connection->reader.spare_bytes = tenant != NULL ? REQUEST_SPARE_BYTES : STRANGER_SPARE_BYTES;
+    connection->reader.unpack = tenant != NULL ? attempts_unpack_request : NULL;
     ProtobufCMessage *request;
     enum wire_status status =
         wire_reader_next(&connection->reader, &mcufarm__v1__request__descriptor, &request);

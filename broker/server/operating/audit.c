@@ -237,8 +237,8 @@ static bool is_refusal(const struct failure *failure)
 
 static enum audit_topic topic_of(const char *verb, const struct failure *failure)
 {
-    static const char *const driving[] = {"run",       "cancel", "send_input",
-                                          "stimulate", "write_", NULL};
+    static const char *const driving[] = {"run",    "cancel",   "send_input", "stimulate",
+                                          "write_", "attempts", NULL};
     if (failure != NULL) {
         return TOPIC_REFUSAL;
     }

@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "broker/server/access/tokens.h"
+#include "proto/mcufarm.pb-c.h"
 #include "proto/wire/fields.h"
 #include "proto/wire/ids.h"
 #include "proto/wire/utf8.h"
@@ -157,6 +158,7 @@ static enum role role_of(const ProtobufCFieldDescriptor *field)
         {"board", ROLE_CHOICE},
         {"labels", ROLE_CHOICE},
         {"count", ROLE_SETTING},
+        {"done", ROLE_SETTING},
         {"lifetime_ms", ROLE_SETTING},
         {"temporary", ROLE_SETTING},
         {"is_operator", ROLE_SETTING},
@@ -220,6 +222,8 @@ static void add_single(struct audit_draft *draft, const void *value,
     uint64_t number = 0;
     if (field->type == PROTOBUF_C_TYPE_STRING && *(char *const *)value != NULL) {
         (role == ROLE_ID ? add_id : audit_draft_text)(draft, field->name, *(char *const *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_MESSAGE && *(void *const *)value != NULL) {
+        add_id(draft, field->name, text_in(*(ProtobufCMessage *const *)value, "id"));
     } else if (field->type == PROTOBUF_C_TYPE_BOOL && *(const protobuf_c_boolean *)value) {
         add_part(draft, PART_TRUE, field->name, "");
     } else if (field->type == PROTOBUF_C_TYPE_UINT32) {
@@ -232,10 +236,8 @@ static void add_single(struct audit_draft *draft, const void *value,
     }
 }
 
-void audit_draft_message(struct audit_draft *draft, const char *name,
-                         const ProtobufCMessage *message, bool accepted)
+static void add_fields(struct audit_draft *draft, const ProtobufCMessage *message, bool accepted)
 {
-    add_part(draft, PART_OBJECT, name, "");
     for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
         enum role role = role_of(field);
@@ -247,6 +249,20 @@ void audit_draft_message(struct audit_draft *draft, const char *name,
         } else if (field_is_set(message, field)) {
             add_single(draft, (const char *)message + field->offset, field, role);
         }
+    }
+}
+
+/* What its `start` names counts as a request's own. */
+void audit_draft_message(struct audit_draft *draft, const char *name,
+                         const ProtobufCMessage *message, bool accepted)
+{
+    add_part(draft, PART_OBJECT, name, "");
+    add_fields(draft, message, accepted);
+    const ProtobufCFieldDescriptor *start =
+        protobuf_c_message_descriptor_get_field_by_name(message->descriptor, "start");
+    if (start != NULL && start->descriptor == &mcufarm__v1__start__descriptor &&
+        message_member(message, start->id) != NULL) {
+        add_fields(draft, message_member(message, start->id), accepted);
     }
     add_part(draft, PART_END, "", "");
 }

@@ -43,6 +43,8 @@ struct metrics {
     struct names limits;
     struct names events;
     uint64_t event_counts[NAMES_MAX];
+    uint64_t attempts_succeeded;
+    uint64_t attempts_failed;
     struct registry refusals;
     struct verb_figures verbs[]; /* by the fields of Request, and one more for unknown verbs */
 };
@@ -133,6 +135,14 @@ void metrics_count_event(struct broker *broker, const char *event)
     }
 }
 
+void metrics_count_attempts(struct broker *broker, uint64_t count, uint64_t failures)
+{
+    if (broker->metrics != NULL) {
+        broker->metrics->attempts_succeeded += count - failures;
+        broker->metrics->attempts_failed += failures;
+    }
+}
+
 static const char *verb_name(size_t index)
 {
     return index < request_type->n_fields ? request_type->fields[index].name : "unknown";
@@ -166,6 +176,11 @@ static void write_counters(FILE *out, const struct metrics *metrics)
     }
     exposition_begin(out, METRIC_PREFIX "events_total", "What happened outside requests.");
     write_counts(out, "events_total{event=", &metrics->events, metrics->event_counts);
+    exposition_begin(out, METRIC_PREFIX "attempts_total", "Attempts that clients were told of.");
+    fprintf(out,
+            METRIC_PREFIX "attempts_total{outcome=\"success\"} %" PRIu64 "\n" METRIC_PREFIX
+                          "attempts_total{outcome=\"failure\"} %" PRIu64 "\n",
+            metrics->attempts_succeeded, metrics->attempts_failed);
 }
 
 static void write_histogram(FILE *out, const char *name, const struct verb_figures *verb)

@@ -16,5 +16,7 @@ void metrics_count_call(const struct call *call, const struct failure *failure);
 /* `event` is one of the audit log's, and a literal. */
 void metrics_count_event(struct broker *broker, const char *event);
 
+void metrics_count_attempts(struct broker *broker, uint64_t count, uint64_t failures);
+
 /* Returns new text, or NULL if there is no memory. */
 char *metrics_render(struct broker *broker);

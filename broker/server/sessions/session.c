@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "broker/server/call.h"
 #include "broker/server/connections/connection.h"
 #include "broker/server/holdings/saving.h"
 #include "broker/server/holdings/snapshot.h"
@@ -71,10 +72,31 @@ bool session_publish(struct session *session, struct failure *failure)
     return session->published;
 }
 
-void session_tie(struct session *session, struct connection *connection)
+void session_enrol(struct session *session, struct connection *tie, struct draft *draft)
 {
-    LIST_INSERT_HEAD(&connection->sessions, session, connection_link);
-    session->tied = true;
+    if (tie != NULL) {
+        LIST_INSERT_HEAD(&tie->sessions, session, connection_link);
+        session->tied = true;
+    }
+    registry_number(&session->tenant->sessions, &session->record);
+    saving_put_session(draft, session);
+}
+
+bool session_check_client(const struct call *call, struct failure *failure)
+{
+    return call->connection != NULL ||
+           fail_as(failure, WIRE_ERROR_CANCELLED, "nobody is left to be told the ids");
+}
+
+bool session_publish_for(const struct call *call, struct session *const *sessions, unsigned count,
+                         struct failure *failure)
+{
+    bool published = session_check_client(call, failure);
+    for (unsigned i = 0; published && i < count; i++) {
+        published = session_publish(sessions[i], failure);
+    }
+    call->tenant->usage.sessions_created += published ? count : 0;
+    return published;
 }
 
 void session_free(struct session *session, const struct failure *failure)

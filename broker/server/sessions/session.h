@@ -9,6 +9,7 @@
 
 struct call;
 struct connection;
+struct draft;
 struct snapshot;
 
 /* What a machine is made of, all of it in memory. The session takes references of its own. */
@@ -107,13 +108,18 @@ struct session *session_make(struct tenant *tenant, const struct recipe *recipe,
                              struct failure *failure);
 bool session_publish(struct session *session, struct failure *failure);
 
+/* A client's new sessions are enrolled, and published once the draft is committed. The machines
+ * stay in memory; the records are there to say, after a crash, what was lost. With `tie`, the
+ * session is closed when that connection ends. Both of the others fail if the client has gone. */
+void session_enrol(struct session *session, struct connection *tie, struct draft *draft);
+bool session_check_client(const struct call *call, struct failure *failure);
+bool session_publish_for(const struct call *call, struct session *const *sessions, unsigned count,
+                         struct failure *failure);
+
 /* For a session without a worker: starts to make its machine, with the images that it has. If that
  * fails, now or later, the session is as it was. */
 bool session_start_machine(struct session *session, const struct recipe *recipe,
                            struct failure *failure);
-
-/* Has the session closed when the connection ends. */
-void session_tie(struct session *session, struct connection *connection);
 
 /* Ends the worker and frees the session. Its calls get `failure`; an unpublished one has none. The
  * first also removes its record and its tokens, which the second leaves for the next server. */

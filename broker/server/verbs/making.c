@@ -2,7 +2,6 @@
  * or none. */
 #include <stdlib.h>
 
-#include "broker/server/holdings/saving.h"
 #include "broker/server/holdings/snapshot.h"
 #include "broker/server/sessions/labels.h"
 #include "broker/server/sessions/lifetime.h"
@@ -43,44 +42,24 @@ static bool closes_with_connection(const Mcufarm__V1__Request *request)
                : request->create_session->close_with_connection;
 }
 
-static bool check_client_is_there(struct call *call)
-{
-    if (call->connection == NULL) {
-        call_refuse(call, WIRE_ERROR_CANCELLED, "nobody is left to be told the ids");
-        return false;
-    }
-    return true;
-}
-
 static void hand_over(struct call *call)
 {
     struct batch *batch = call->state;
-    if (!check_client_is_there(call)) {
+    struct failure failure;
+    if (!session_publish_for(call, batch->sessions, batch->wanted, &failure)) {
+        call_fail(call, &failure);
         return;
     }
-    for (unsigned i = 0; i < batch->wanted; i++) {
-        struct failure failure;
-        if (!session_publish(batch->sessions[i], &failure)) {
-            call_fail(call, &failure);
-            return;
-        }
-    }
-    call->tenant->usage.sessions_created += batch->wanted;
     batch->reply(batch);
 }
 
-/* The machines stay in memory. The records are there to say, after a crash, what was lost. */
 static void record_sessions(struct batch *batch)
 {
     struct call *call = batch->call;
     struct draft draft = {.tenant = call->tenant};
+    struct connection *tie = closes_with_connection(call->request) ? call->connection : NULL;
     for (unsigned i = 0; i < batch->wanted; i++) {
-        struct session *session = batch->sessions[i];
-        if (closes_with_connection(call->request)) {
-            session_tie(session, call->connection);
-        }
-        registry_number(&call->tenant->sessions, &session->record);
-        saving_put_session(&draft, session);
+        session_enrol(batch->sessions[i], tie, &draft);
     }
     call_commit(call, &draft, SURVIVES_KILL, hand_over);
 }
@@ -105,7 +84,9 @@ static void on_made(void *context, const struct failure *failure)
         call_fail(batch->call, failure);
         return;
     }
-    if (!check_client_is_there(batch->call)) {
+    struct failure gone;
+    if (!session_check_client(batch->call, &gone)) {
+        call_fail(batch->call, &gone);
         return;
     }
     if (++batch->made == batch->wanted) {

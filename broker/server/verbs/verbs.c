@@ -18,6 +18,7 @@ static const struct verb *const verbs[] = {
     &verb_read_trace, &verb_read_console,
     &verb_snapshot, &verb_list_snapshots, &verb_delete_snapshot, &verb_restore, &verb_fork,
     &verb_export_snapshot, &verb_import_snapshot,
+    &verb_attempts,
     &verb_fuzz, &verb_try_input,
     &verb_usage, &verb_health, &verb_metrics,
 };

@@ -33,6 +33,8 @@ extern const struct verb verb_read_variables, verb_write_variables, verb_list_va
 extern const struct verb verb_export_snapshot, verb_import_snapshot;
 /* snapshots.c */
 extern const struct verb verb_snapshot, verb_list_snapshots, verb_delete_snapshot, verb_restore;
+/* many/attempts.c */
+extern const struct verb verb_attempts;
 /* many/fuzz.c and many/try_input.c */
 extern const struct verb verb_fuzz, verb_try_input;
 /* tokens.c */

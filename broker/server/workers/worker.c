@@ -151,6 +151,11 @@ uint64_t worker_memory_bytes(const struct worker *worker)
     return worker->gauge.memory_bytes;
 }
 
+size_t worker_reply_bytes(const struct worker *worker)
+{
+    return worker->reader.message_bytes;
+}
+
 static void report_loss(struct worker *worker)
 {
     char ending[CAUSE_BYTES];

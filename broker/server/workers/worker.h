@@ -42,5 +42,8 @@ void worker_yield_core(struct worker *worker);
 /* What it counts as against its tenant's memory. */
 uint64_t worker_memory_bytes(const struct worker *worker);
 
+/* During `replied`: the most memory that the reply can hold. */
+size_t worker_reply_bytes(const struct worker *worker);
+
 /* For a reply that makes no sense. `lost` follows, with `offence`: "sent half a snapshot". */
 void worker_condemn(struct worker *worker, const char *offence);
