@@ -121,8 +121,8 @@ void serve_session(const struct code_memory *code)
 {
     struct session session = {.code = code};
     struct wire_reader reader = {
-        .frame_max_bytes = WORKER_FRAME_MAX_BYTES,
-        .spare_bytes = WORKER_SPARE_BYTES,
+        .frame_max_bytes = WORKER_COMMAND_MAX_BYTES,
+        .spare_bytes = WORKER_COMMAND_SPARE_BYTES,
         .fds = &session.fds,
     };
     for (;;) {

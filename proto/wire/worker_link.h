@@ -4,9 +4,12 @@
 #include "proto/wire/limits.h"
 
 enum {
-    WORKER_LINK_FD = 3, /* the only descriptor of a template or worker */
-    WORKER_FRAME_MAX_BYTES = 4 * WIRE_MIB,
+    WORKER_LINK_FD = 3,                    /* the only descriptor of a template or worker */
+    WORKER_FRAME_MAX_BYTES = 4 * WIRE_MIB, /* of a reply */
     WORKER_SPARE_BYTES = 4 * WIRE_MIB,
+    /* A command may bring all the inputs of a sweep. */
+    WORKER_COMMAND_MAX_BYTES = WIRE_FRAME_MAX_BYTES + 4 * WIRE_MIB,
+    WORKER_COMMAND_SPARE_BYTES = 64 * WIRE_MIB,
     WORKER_SNAPSHOT_MAX_BYTES = 64 * WIRE_MIB,
 };
 

@@ -71,11 +71,24 @@ static void end_batch(struct session *session)
     session->batch = NULL;
 }
 
+static void shorten_share(struct batch *batch, Mcufarm__Worker__BatchShare *shorter)
+{
+    if (shorter->first != batch->share->first || shorter->count > batch->share->count ||
+        shorter->first + shorter->count <= batch->index) {
+        link_fatal("it was given a share before it had finished the last");
+    }
+    batch->end = shorter->first + shorter->count;
+    wire_free(shorter);
+}
+
 static void take_share(struct batch *batch, Mcufarm__Worker__BatchShare *share)
 {
-    if (batch->index != batch->end || share->count == 0 || share->first > ATTEMPTS_MAX ||
-        share->count > ATTEMPTS_MAX) {
-        link_fatal("it was given a share of attempts out of order");
+    if (batch->index != batch->end) {
+        shorten_share(batch, share);
+        return;
+    }
+    if (share->count == 0 || share->first > ATTEMPTS_MAX || share->count > ATTEMPTS_MAX) {
+        link_fatal("it was given an impossible share of attempts");
     }
     uint64_t first_attempt = sweeps_attempt_of(&batch->plan, share->first);
     uint64_t last_attempt = sweeps_attempt_of(&batch->plan, share->first + share->count - 1);
@@ -84,6 +97,9 @@ static void take_share(struct batch *batch, Mcufarm__Worker__BatchShare *share)
     }
     if (batch->names_owner != NULL) {
         batch->name_uses_left = 0;
+    }
+    if (share->first < batch->end) {
+        report_forget_outcomes(batch->report); /* these may be the first to have them */
     }
     wire_free(batch->share);
     batch->share = share;

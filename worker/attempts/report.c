@@ -32,6 +32,7 @@ struct report {
     unsigned streamed_kinds;
     unsigned stopping_kinds;
     bool ignores_console;
+    uint32_t max_outcomes;
     uint32_t outcomes_left;    /* that may yet be told */
     uint64_t told[TOLD_SLOTS]; /* their keys, by open addressing; no key is 0 */
 
@@ -67,10 +68,17 @@ struct report *report_create(const Mcufarm__V1__AttemptsRequest *request, struct
     report->streamed_kinds = streamed;
     report->stopping_kinds = stopping;
     report->ignores_console = request->ignore_console;
-    report->outcomes_left = request->max_outcomes != 0
-                                ? (uint32_t)min_u64(request->max_outcomes, ATTEMPTS_MAX_OUTCOMES)
-                                : ATTEMPTS_DEFAULT_OUTCOMES;
+    report->max_outcomes = request->max_outcomes != 0
+                               ? (uint32_t)min_u64(request->max_outcomes, ATTEMPTS_MAX_OUTCOMES)
+                               : ATTEMPTS_DEFAULT_OUTCOMES;
+    report->outcomes_left = report->max_outcomes;
     return report;
+}
+
+void report_forget_outcomes(struct report *report)
+{
+    memset(report->told, 0, sizeof(report->told));
+    report->outcomes_left = report->max_outcomes;
 }
 
 /* ---- Outcomes */
@@ -109,7 +117,8 @@ static uint64_t hash_findings(const struct findings *findings)
     uint64_t sum = 0;
     for (unsigned i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->list[i];
-        uint64_t numbers = (uint64_t)finding->address << 32 | finding->kind << 1 | finding->severity;
+        uint64_t numbers =
+            (uint64_t)finding->address << 32 | finding->kind << 1 | finding->severity;
         sum += XXH3_64bits_withSeed(finding->subject, strlen(finding->subject), numbers);
     }
     return sum;
@@ -238,7 +247,8 @@ bool report_add(struct report *report, struct session *session, uint64_t index,
         Mcufarm__V1__AttemptResult *result = add_result(report, m, console);
         result->index = index;
         result->success = success;
-        result->readings = readings != NULL ? keep(report, readings->base.descriptor, packed) : NULL;
+        result->readings =
+            readings != NULL ? keep(report, readings->base.descriptor, packed) : NULL;
     }
     return stops;
 }

@@ -11,6 +11,9 @@ struct report;
 /* Fails for a wrong `stream` or `stop_at`. */
 struct report *report_create(const Mcufarm__V1__AttemptsRequest *request, struct sim_error *error);
 
+/* Has every outcome told again when it next comes. */
+void report_forget_outcomes(struct report *report);
+
 /* For the attempt whose run has just stopped. Returns whether it is one that `stop_at` asks for. */
 bool report_add(struct report *report, struct session *session, uint64_t index,
                 const struct variant *variant, struct transcript *console);
