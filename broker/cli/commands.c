@@ -6,6 +6,7 @@ const struct command *const commands[] = {
     &command_parts,
     &command_run,
     &command_test,
+    &command_attempts,
     &command_fuzz,
     &command_afl,
     &command_gdb,

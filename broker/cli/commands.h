@@ -3,6 +3,9 @@
 
 #include "broker/cli/cli.h"
 
+/* attempts/cmd_attempts.c */
+extern const struct command command_attempts;
+
 /* cmd_boards.c */
 extern const struct command command_boards;
 

@@ -114,6 +114,13 @@ const struct option_descriptor option_descriptors[OPTIONS_END] = {
     [OPTION_SEARCH_SEED] = {"search-seed", "N",
                             "with one worker and --executions, the same one repeats a search; by "
                             "default --seed, or else a random one"},
+    [OPTION_STOP_AT] = {"stop-at", "success|failure", "end with the first attempt that is one",
+                        .is_text = true},
+    [OPTION_RESULTS] = {"results", "FILE",
+                        "write each attempt's result as a line of JSON; - is standard output"},
+    [OPTION_REOPEN] = {"reopen", "N", "run only attempt N, in a session that stays on the server"},
+    [OPTION_AT_START] = {"at-start", NULL,
+                         "with --reopen: give it its input and stimuli, but do not run it"},
     [OPTION_WORKERS] = {"workers", "N", "use N cores at most; by default all that the tenant may"},
     [OPTION_SHOW_PIN] = {"show-pin", "PIN", "read the pin as the run ends; may be repeated",
                          .repeats = true, .is_text = true},

@@ -117,22 +117,22 @@ static void print_misses(const Mcufarm__V1__RunRequest *request)
     }
 }
 
-static void print_readings(const Mcufarm__V1__Readings *readings)
+void verdict_print_readings(FILE *out, const Mcufarm__V1__Readings *readings)
 {
     struct table table;
     table_begin(&table, NULL);
     for (size_t i = 0; i < readings->n_pins; i++) {
         readings_put_pin(table.rows, readings->pins[i]);
     }
-    table_print_to(&table, stderr);
+    table_print_to(&table, out);
     table_begin(&table, NULL);
     for (size_t i = 0; i < readings->n_parts; i++) {
         readings_put_part(table.rows, readings->parts[i]);
     }
-    table_print_to(&table, stderr);
-    sights_print_peripherals(stderr, readings->peripherals, readings->n_peripherals);
-    sights_print_variables(stderr, readings->variables, readings->n_variables);
-    sights_print_stacks(stderr, readings->stacks, readings->n_stacks);
+    table_print_to(&table, out);
+    sights_print_peripherals(out, readings->peripherals, readings->n_peripherals);
+    sights_print_variables(out, readings->variables, readings->n_variables);
+    sights_print_stacks(out, readings->stacks, readings->n_stacks);
 }
 
 /* Whether the user will want to know where the firmware is. */
@@ -164,7 +164,7 @@ void verdict_print(const Mcufarm__V1__RunResult *result, const Mcufarm__V1__RunR
         print_misses(request);
     }
     if (result->readings != NULL) {
-        print_readings(result->readings);
+        verdict_print_readings(stderr, result->readings);
     }
     if (result->stop != NULL) {
         verdict_print_stop(stderr, result,

@@ -36,6 +36,8 @@ struct document {
 
 /* Anchors and merge keys (<<) work as usual. Free the document after a failure too. */
 bool document_load(struct document *document, const char *path);
+/* The same for text of any size that has been read already. `path` names it in errors. */
+bool document_parse(struct document *document, const char *path, const char *bytes, size_t size);
 void document_free(struct document *document);
 
 /* Sets `error`, at the line of `node`, and returns false. */

@@ -16,6 +16,7 @@ enum {
     FILE_MAX_MIB = 4,
     /* Of the nodes, at one each, and their texts, with every alias written out. */
     WEIGHT_MAX = 16 << 20,
+    WEIGHT_PER_BYTE = 4, /* for text that is larger than a file may be */
     DEPTH_MAX = 32,
     ANCHORS_MAX = 1024,
 };
@@ -35,6 +36,7 @@ struct loader {
     yaml_parser_t parser;
     yaml_event_t event;
     size_t weight;
+    size_t max_weight;
     struct owned_node *anchored[ANCHORS_MAX]; /* finished nodes only, so there are no cycles */
     size_t anchor_count;
 };
@@ -81,7 +83,7 @@ static bool advance(struct loader *loader)
 static bool add_weight(struct loader *loader, size_t weight)
 {
     loader->weight += weight;
-    return loader->weight <= WEIGHT_MAX ||
+    return loader->weight <= loader->max_weight ||
            fail_here(loader, "the aliases make the document too large; use fewer");
 }
 
@@ -337,6 +339,31 @@ static const char *read_file(int fd, char **bytes, size_t *size)
     return count == file.st_size ? NULL : "it changed while it was read";
 }
 
+static bool fail_to_read(struct document *document, const char *problem)
+{
+    snprintf(document->error, sizeof(document->error), "cannot read %.300s: %s", document->path,
+             problem);
+    return false;
+}
+
+bool document_parse(struct document *document, const char *path, const char *bytes, size_t size)
+{
+    *document = (struct document){.path = path};
+    struct loader loader = {
+        .document = document,
+        .bytes = bytes,
+        .max_weight = size > WEIGHT_MAX / WEIGHT_PER_BYTE ? size * WEIGHT_PER_BYTE : WEIGHT_MAX,
+    };
+    if (!yaml_parser_initialize(&loader.parser)) {
+        return fail_to_read(document, strerror(ENOMEM));
+    }
+    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)bytes, size);
+    bool loaded = read_stream(&loader);
+    yaml_event_delete(&loader.event);
+    yaml_parser_delete(&loader.parser);
+    return loaded;
+}
+
 bool document_load(struct document *document, const char *path)
 {
     *document = (struct document){.path = path};
@@ -347,19 +374,8 @@ bool document_load(struct document *document, const char *path)
     if (fd >= 0) {
         close(fd);
     }
-    struct loader loader = {.document = document, .bytes = bytes};
-    if (problem == NULL && !yaml_parser_initialize(&loader.parser)) {
-        problem = strerror(ENOMEM);
-    }
-    bool loaded = false;
-    if (problem == NULL) {
-        yaml_parser_set_input_string(&loader.parser, (const unsigned char *)bytes, size);
-        loaded = read_stream(&loader);
-        yaml_event_delete(&loader.event);
-        yaml_parser_delete(&loader.parser);
-    } else {
-        snprintf(document->error, sizeof(document->error), "cannot read %.300s: %s", path, problem);
-    }
+    bool loaded = problem == NULL ? document_parse(document, path, bytes, size)
+                                  : fail_to_read(document, problem);
     free(bytes);
     return loaded;
 }

@@ -2,16 +2,12 @@
 
 #include "broker/cli/fuzz/replay.h"
 #include "broker/cli/scenario/escaping.h"
+#include "broker/cli/terminal.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
-
-#define ERASE_LINE "\r\033[K"
-/* A line that wrapped could not be erased. */
-#define WRAP_OFF "\033[?7l"
-#define WRAP_ON "\033[?7h"
 
 enum {
     SECOND_MS = 1000,

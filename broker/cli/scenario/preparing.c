@@ -29,7 +29,7 @@ static bool parse_part(struct cli *cli, struct scenario *scenario, const struct 
 {
     struct borrowed_parser parser;
     struct option_use uses[] = {{OPTION_PART, (char *)text}, {OPTIONS_END, NULL}};
-    reading_borrow(&parser, cli->farm)->uses = uses;
+    scalars_borrow(&parser, cli->farm)->uses = uses;
     return reading_give_back(&parser, parts_parse(&parser.cli, parts), scenario, place);
 }
 
@@ -134,7 +134,7 @@ static bool upload_images(struct cli *cli, struct scenario *scenario)
         return images_prepare(cli, &scenario->images);
     }
     struct borrowed_parser parser;
-    bool ok = images_prepare(reading_borrow(&parser, cli->farm), &scenario->images);
+    bool ok = images_prepare(scalars_borrow(&parser, cli->farm), &scenario->images);
     unsigned failed = 0;
     while (failed + 1 < scenario->images.count && scenario->images.names[failed] != NULL) {
         failed++;

@@ -2,16 +2,10 @@
  * `010` and `1e3` are never taken for something else. */
 #include "broker/cli/scenario/reading.h"
 
-#include "broker/cli/values.h"
 #include "proto/wire/digits.h"
 #include "proto/wire/nearest.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define DURATION_MAX_NS (NS_PER_S * 86400 * 100) /* half of a session's virtual time */
-#define PART_OPTION "--part "
 
 bool reading_is_key(const char *text, const char *key)
 {
@@ -102,40 +96,19 @@ bool reading_text(struct scenario *scenario, const struct node *node, const char
 bool reading_console_text(struct scenario *scenario, const struct node *node, const char *what,
                           const char **text)
 {
-    if (node != NULL && node->keeps_backslashes &&
-        (strstr(node->text, "\\r") != NULL || strstr(node->text, "\\n") != NULL)) {
-        return MISTAKE(scenario, node,
-                       "\\r and \\n end a line only in double quotes: write \"%.64s\", or there "
-                       "\\\\ for a backslash",
-                       node->text);
-    }
-    return reading_text(scenario, node, what, text);
+    return (node == NULL || scalars_check_line_ends(&scenario->document, node)) &&
+           reading_text(scenario, node, what, text);
 }
 
 bool reading_duration(struct scenario *scenario, const struct node *node, const char *what,
                       uint64_t *ns)
 {
-    if (node == NULL) {
-        return true;
-    }
-    int digits = (int)strspn(node->text, "0123456789.");
-    const char *unit = node->text + digits + (node->text[digits] == ' ');
-    char *text = memory_format("%.*s%s", digits, node->text, unit);
-    const char *problem = duration_parse(text, ns);
-    free(text);
-    if (problem == NULL && *ns > DURATION_MAX_NS) {
-        problem = "it is over 100 days";
-    }
-    return problem == NULL ||
-           MISTAKE(scenario, node, "%s needs a duration such as 137us, 500ms or 1.5s, not %s: %s",
-                   what, node_summarise(node).text, problem);
+    return node == NULL || scalars_read_duration(&scenario->document, node, what, ns);
 }
 
 bool reading_flag(struct scenario *scenario, const struct node *node, const char *what, bool *flag)
 {
-    return node == NULL || node_to_flag(node, flag) ||
-           MISTAKE(scenario, node, "%s should be true or false, not %s", what,
-                   node_summarise(node).text);
+    return node == NULL || scalars_read_flag(&scenario->document, node, what, flag);
 }
 
 bool reading_number(struct scenario *scenario, const struct node *node, const char *what,
@@ -146,22 +119,8 @@ bool reading_number(struct scenario *scenario, const struct node *node, const ch
                    what, max, node_summarise(node).text);
 }
 
-struct cli *reading_borrow(struct borrowed_parser *parser, struct mcufarm *farm)
-{
-    static struct option_use no_options;
-    parser->cli = (struct cli){.uses = &no_options, .farm = farm, .standard_input_taken = true};
-    parser->cli.aside = memory_text_begin(&parser->error);
-    return &parser->cli;
-}
-
 bool reading_give_back(struct borrowed_parser *parser, bool ok, struct scenario *scenario,
                        const struct node *node)
 {
-    char *error = memory_text_end(&parser->error);
-    if (!ok) {
-        bool names_option = strncmp(error, PART_OPTION, strlen(PART_OPTION)) == 0;
-        MISTAKE(scenario, node, "%s", text_trim(error + (names_option ? strlen(PART_OPTION) : 0)));
-    }
-    free(error);
-    return ok;
+    return scalars_give_back(parser, ok, &scenario->document, node);
 }

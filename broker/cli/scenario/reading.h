@@ -2,7 +2,7 @@
  * returns false has put the mistake in the document's `error`. */
 #pragma once
 
-#include "broker/cli/scenario/memory.h"
+#include "broker/cli/scalars.h"
 #include "broker/cli/scenario/scenario.h"
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -38,15 +38,6 @@ bool reading_number(struct scenario *scenario, const struct node *node, const ch
 bool reading_console_text(struct scenario *scenario, const struct node *node, const char *what,
                           const char **text);
 
-/* Lends the command line's parsers to a file: `cli` has no options, and keeps their error. */
-struct borrowed_parser {
-    struct cli cli;
-    struct memory_text error;
-};
-
-/* `farm` may be NULL for parsers that ask it nothing. */
-struct cli *reading_borrow(struct borrowed_parser *parser, struct mcufarm *farm);
-
-/* Returns `ok`. If that is false, the parser's error is the mistake of `node`. */
+/* As scalars_give_back. */
 bool reading_give_back(struct borrowed_parser *parser, bool ok, struct scenario *scenario,
                        const struct node *node);

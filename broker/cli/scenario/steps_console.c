@@ -59,7 +59,7 @@ static bool read_byte_list(struct scenario *scenario, const struct node *list,
 static bool read_hex(struct scenario *scenario, const struct node *node, ProtobufCBinaryData *bytes)
 {
     struct borrowed_parser parser;
-    bool ok = hex_parse(reading_borrow(&parser, NULL), "hex", node->text, bytes);
+    bool ok = hex_parse(scalars_borrow(&parser, NULL), "hex", node->text, bytes);
     scenario_keep(scenario, bytes->data);
     return reading_give_back(&parser, ok, scenario, node);
 }
@@ -105,7 +105,7 @@ static bool add_input(struct step_reader *reader, ProtobufCBinaryData bytes)
     json_t *list = json_pack("[{s{ss?ss?ss}}]", "input", "uart", uart, "pace", pace, "data", data);
     free(data);
     struct borrowed_parser parser;
-    bool ok = messages_add(reading_borrow(&parser, NULL), &reader->step->stimuli, list, "send");
+    bool ok = messages_add(scalars_borrow(&parser, NULL), &reader->step->stimuli, list, "send");
     return reading_give_back(&parser, ok, scenario, reader->key);
 }
 

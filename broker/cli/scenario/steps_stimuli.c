@@ -16,7 +16,7 @@ static bool add_stimulus(struct step_reader *reader, const struct node *place, c
     const char *so_far = reader->step->summary;
     step_summarise(reader, "%s %s", so_far != NULL ? so_far : reader->verb, word);
     struct borrowed_parser parser;
-    bool ok = stimuli_parse(reading_borrow(&parser, NULL), &word, 1, &reader->step->stimuli);
+    bool ok = stimuli_parse(scalars_borrow(&parser, NULL), &word, 1, &reader->step->stimuli);
     free(word);
     return reading_give_back(&parser, ok, reader->scenario, place);
 }

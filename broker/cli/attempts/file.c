@@ -1,0 +1,188 @@
+/* Reading the file, and finding the line that an error is about. */
+#include "broker/cli/attempts/file.h"
+
+#include "broker/cli/files.h"
+#include "broker/cli/report.h"
+#include "broker/cli/scenario/memory.h"
+#include "proto/wire/errors.h"
+#include "proto/wire/json.h"
+#include "proto/wire/limits.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FILE_MAX_BYTES = 128 * WIRE_MIB,
+    DECIMAL = 10,
+};
+
+/* ---- Lines */
+
+static const struct node_item *find_item(const struct node *map, const char *name, size_t length)
+{
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; map->kind == NODE_MAP && i < map->count; i++) {
+            if (attempts_key_is(map->items[i].key->text, name, length, pass == 1)) {
+                return &map->items[i];
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Follows the path that `text` starts with, "sweeps[0].time", as far as the document has it.
+ * Returns NULL if it has none of it. */
+static const struct node *follow_path(const struct node *node, const char *text)
+{
+    const struct node *found = NULL;
+    text += *text == '`';
+    for (;;) {
+        size_t length = strcspn(text, ".[:` ");
+        const struct node_item *item = find_item(node, text, length);
+        if (item == NULL) {
+            return found;
+        }
+        found = item->key;
+        node = item->value;
+        text += length;
+        if (*text == '[') {
+            char *end;
+            unsigned long index = strtoul(text + 1, &end, DECIMAL);
+            if (node->kind == NODE_LIST && index < node->count) {
+                found = node = node->items[index].value;
+            }
+            text = end + (*end == ']');
+        }
+        if (*text++ != '.') {
+            return found;
+        }
+    }
+}
+
+/* The first value that is the word, or that starts with it as a stimulus or a part does. */
+/* NOLINTNEXTLINE(misc-no-recursion): a document's depth is bounded */
+static const struct node *find_word(const struct node *node, const char *word, size_t length)
+{
+    if (node->kind == NODE_TEXT) {
+        bool is_it =
+            strncmp(node->text, word, length) == 0 && strchr("=.,@", node->text[length]) != NULL;
+        return is_it ? node : NULL;
+    }
+    const struct node *found = NULL;
+    for (size_t i = 0; found == NULL && i < node->count; i++) {
+        found = find_word(node->items[i].value, word, length);
+    }
+    return found;
+}
+
+/* A server's error starts with a path, or quotes what it does not know. */
+static const struct node *find_subject(const struct node *root, const Mcufarm__V1__Error *error)
+{
+    const struct node *by_path = follow_path(root, error->message);
+    const char *open = strstr(error->message, " '");
+    const char *word = open != NULL ? open + strlen(" '") : "";
+    size_t length = strcspn(word, "'");
+    const struct node *by_word = length > 0 ? find_word(root, word, length) : NULL;
+    if (by_word != NULL && (by_path == NULL || by_word->line >= by_path->line)) {
+        return by_word;
+    }
+    return by_path == NULL && strcmp(error->code, WIRE_ERROR_BAD_IMAGE) == 0
+               ? follow_path(root, "start.images")
+               : by_path;
+}
+
+bool attempts_file_report(struct attempts_file *file, const Mcufarm__V1__Error *error)
+{
+    bool is_mistake = strcmp(error->code, WIRE_ERROR_INVALID_ARGUMENT) == 0 ||
+                      strcmp(error->code, WIRE_ERROR_NOT_FOUND) == 0 ||
+                      strcmp(error->code, WIRE_ERROR_BAD_IMAGE) == 0;
+    const struct node *subject = is_mistake ? find_subject(file->document.root, error) : NULL;
+    char *place = subject != NULL ? memory_format("%s:%zu", file->document.path, subject->line)
+                                  : memory_format("%s", file->document.path);
+    report_server_error(file->cli, is_mistake ? place : NULL, error);
+    free(place);
+    return false;
+}
+
+/* ---- Reading */
+
+static bool read_request(struct attempts_file *file)
+{
+    json_t *json = attempts_file_translate(file);
+    if (json == NULL) {
+        return false;
+    }
+    struct wire_json_error error;
+    file->request = (Mcufarm__V1__AttemptsRequest *)wire_json_read(
+        &mcufarm__v1__attempts_request__descriptor, json, &error);
+    json_decref(json);
+    if (file->request == NULL) {
+        const struct node *root = file->document.root;
+        const struct node *subject = follow_path(root, error.message);
+        return document_fail(&file->document, subject != NULL ? subject : root, "%s",
+                             error.message);
+    }
+    return true;
+}
+
+/* The files that it names are found from its own folder. */
+static bool read_request_in(struct attempts_file *file, const char *folder)
+{
+    struct document *document = &file->document;
+    int home = open(".", O_PATH | O_CLOEXEC);
+    bool ok =
+        (home >= 0 && chdir(folder) == 0) ||
+        document_fail(document, document->root, "cannot enter its folder: %s", strerror(errno));
+    ok = ok && read_request(file);
+    if (home >= 0) {
+        ok = (fchdir(home) == 0 || document_fail(document, document->root,
+                                                 "cannot leave its folder: %s", strerror(errno))) &&
+             ok;
+        close(home);
+    }
+    return ok;
+}
+
+static bool report_mistake(const struct attempts_file *file)
+{
+    struct cli *cli = file->cli;
+    return cli->farm != NULL && mcufarm_fd(cli->farm) < 0
+               ? report_farm_error(cli)
+               : report_error(cli, WIRE_ERROR_INVALID_ARGUMENT, "%s", file->document.error);
+}
+
+bool attempts_file_read(struct attempts_file *file, const char *path)
+{
+    ProtobufCBinaryData text;
+    const char *name = file_is_standard_input(path) ? "standard input" : path;
+    bool ok = file_read(file->cli, "attempts", path, FILE_MAX_BYTES, &text) &&
+              (document_parse(&file->document, name, (const char *)text.data, text.len) ||
+               report_mistake(file));
+    free(text.data);
+    if (!ok || !request_connect(file->cli)) {
+        return false;
+    }
+    file->uploads = memory_need(json_object());
+    /* A pipe, as of the shell's <(...), lies in no folder of the user's. */
+    char *copy = memory_format("%s", strncmp(path, "/dev/", strlen("/dev/")) != 0 ? path : "");
+    ok = read_request_in(file, dirname(copy)) || report_mistake(file);
+    free(copy);
+    return ok;
+}
+
+void attempts_file_free(struct attempts_file *file)
+{
+    if (file->imported != NULL) {
+        Mcufarm__V1__DeleteSnapshotRequest request = MCUFARM__V1__DELETE_SNAPSHOT_REQUEST__INIT;
+        request.snapshot = file->imported->import_snapshot->id;
+        request_discard(file->cli, &request.base, request.snapshot);
+        mcufarm_message_free(file->imported);
+    }
+    mcufarm_message_free(file->request);
+    json_decref(file->uploads);
+    document_free(&file->document);
+}
