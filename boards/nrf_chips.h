@@ -20,7 +20,8 @@ extern const struct chip chip_nrf52840;
 #define NRF_UNDOCUMENTED .base = NRF_PERIPHERAL_BASE, .size = 0x80000
 
 #define NRF_GPIO_LINKS .links = {[NRF_LINK_GPIOTE] = "GPIOTE", [NRF_LINK_POWER] = "POWER_CLOCK"}
-#define NRF_POWER_LINKS .links = {[NRF_LINK_PPI] = "PPI", [NRF_LINK_WDT] = "WDT"}
+#define NRF_POWER_LINKS \
+    .links = {[NRF_LINK_PPI] = "PPI", [NRF_LINK_RTC] = "RTC0", [NRF_LINK_WDT] = "WDT"}
 
 #define NRF_FLASH .blank = 0xff, .no_dma = true, .controller = "NVMC"
 #define NRF_FACTORY(words) \

@@ -9,3 +9,8 @@ mcufarm_library(sim_devices sim/devices sim_core PkgConfig::NETTLE)
 mcufarm_library(sim_image sim/image sim_core PkgConfig::LIBELF)
 mcufarm_library(sim_trace sim/trace sim_core)
 mcufarm_library(sim_debug sim/debug sim_core PkgConfig::LIBELF PkgConfig::LIBDW)
+
+# Merging neighbouring words into one vector access makes it wait for the narrow stores before it.
+foreach(target sim_core sim_cpu)
+    target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
+endforeach()

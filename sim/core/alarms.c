@@ -64,7 +64,7 @@ static enum own_alarm own_alarm_of(unsigned slot)
     return slot < FIRST_LATE_SLOT ? slot : slot - FIRST_LATE_SLOT + FIRST_LATE_ALARM;
 }
 
-static uint64_t *slot_time(struct machine *m, unsigned slot)
+static inline uint64_t *slot_time(struct machine *m, unsigned slot)
 {
     if (is_device_slot(slot)) {
         return &m->devices[slot - FIRST_DEVICE_SLOT].outputs->alarm_ps;
@@ -75,23 +75,25 @@ static uint64_t *slot_time(struct machine *m, unsigned slot)
     return &m->own_alarms[own_alarm_of(slot)];
 }
 
-static void set_slot(struct machine *m, unsigned slot, uint64_t time_ps)
+static inline void set_slot(struct machine *m, unsigned slot, uint64_t time_ps)
 {
     *slot_time(m, slot) = time_ps;
     bitset_put(m->armed_alarms, slot, time_ps != NEVER);
     if (time_ps < m->next_alarm_ps) {
         m->next_alarm_ps = time_ps;
+        m->next_alarm_slot = slot;
+        m->next_alarm_is_known = true;
         m->attention = true;
+    } else if (slot == m->next_alarm_slot || time_ps == m->next_alarm_ps) {
+        m->next_alarm_is_known = false;
     }
 }
 
-void alarm_set(struct device *dev, uint64_t time_ps)
+void alarm_move(struct device *dev, uint64_t time_ps)
 {
     struct machine *m = dev->machine;
-    if (time_ps != dev->outputs->alarm_ps) {
-        unsigned slot = FIRST_DEVICE_SLOT + (unsigned)(dev - m->devices);
-        set_slot(m, slot, max_u64(time_ps, machine_time(m)));
-    }
+    unsigned slot = FIRST_DEVICE_SLOT + (unsigned)(dev - m->devices);
+    set_slot(m, slot, max_u64(time_ps, machine_time(m)));
 }
 
 uint64_t device_ticks(const struct device *dev)
@@ -101,7 +103,8 @@ uint64_t device_ticks(const struct device *dev)
 
 void alarm_set_at_tick(struct device *dev, uint64_t tick)
 {
-    alarm_set(dev, clock_time_of(dev->machine, dev->config->clocks[0], tick));
+    alarm_set(dev,
+              tick != NEVER ? clock_time_of(dev->machine, dev->config->clocks[0], tick) : NEVER);
 }
 
 void alarm_set_far_end(struct machine *m, unsigned far_end, uint64_t time_ps)
@@ -125,20 +128,24 @@ bool machine_has_outside_alarm(const struct machine *m)
     return false;
 }
 
-/* Makes `next_alarm_ps` exact, and returns the first slot that has that time. */
-static unsigned find_next(struct machine *m)
+/* Makes `next_alarm_ps` exact, and finds the first slot that has that time. */
+static void find_next(struct machine *m)
 {
     unsigned next = ALARM_SLOTS;
     uint64_t next_ps = NEVER;
-    BITSET_FOR_EACH (slot, m->armed_alarms, ALARM_SLOTS) {
-        uint64_t time_ps = *slot_time(m, slot);
-        if (time_ps < next_ps) {
-            next = slot;
-            next_ps = time_ps;
+    for (unsigned word = 0; word < COUNT_OF(m->armed_alarms); word++) {
+        for (uint64_t armed = m->armed_alarms[word]; armed != 0; armed &= armed - 1) {
+            unsigned slot = 64 * word + (unsigned)__builtin_ctzll(armed);
+            uint64_t time_ps = *slot_time(m, slot);
+            if (time_ps < next_ps) {
+                next = slot;
+                next_ps = time_ps;
+            }
         }
     }
     m->next_alarm_ps = next_ps;
-    return next;
+    m->next_alarm_slot = next;
+    m->next_alarm_is_known = true;
 }
 
 void alarms_rebuild(struct machine *m)
@@ -196,19 +203,15 @@ static void ring(struct machine *m, unsigned slot)
     m->ringing = NULL;
 }
 
-bool machine_ring_alarms(struct machine *m, uint64_t time_ps)
+OUT_OF_LINE static void ring_those_due(struct machine *m)
 {
-    unsigned slot = find_next(m);
-    if (slot == ALARM_SLOTS || m->next_alarm_ps > time_ps) {
-        return false;
-    }
     m->state->now_ps = max_u64(m->state->now_ps, m->next_alarm_ps);
     for (unsigned rung = 0; rung < MAX_ALARMS_PER_CALL; rung++) {
-        ring(m, slot);
-        slot = find_next(m);
+        ring(m, m->next_alarm_slot);
+        find_next(m);
         if (m->next_alarm_ps > m->state->now_ps || m->state->reset_requested) {
             m->run.calls_at_instant = 0;
-            return true;
+            return;
         }
     }
     if (++m->run.calls_at_instant == MAX_CALLS_PER_INSTANT) {
@@ -216,5 +219,16 @@ bool machine_ring_alarms(struct machine *m, uint64_t time_ps)
                              "time cannot pass: a device is in a state that no firmware can bring "
                              "about, as after an edited snapshot; a power cycle clears it");
     }
+}
+
+bool machine_ring_alarms(struct machine *m, uint64_t time_ps)
+{
+    if (!m->next_alarm_is_known) {
+        find_next(m);
+    }
+    if (m->next_alarm_ps > time_ps || m->next_alarm_ps == NEVER) {
+        return false;
+    }
+    ring_those_due(m);
     return true;
 }

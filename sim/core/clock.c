@@ -27,7 +27,7 @@ static uint128 progress(const struct clock_state *state, struct clock_rate rate,
     return (uint128)elapsed_ps * rate.ticks + head_start(state, rate);
 }
 
-/* The compiler calls a function for the wide division, which only long runs need. */
+/* The compiler calls a function for the wide division. */
 static inline uint128 divide(uint128 dividend, uint64_t divisor)
 {
     return dividend <= UINT64_MAX ? (uint64_t)dividend / divisor : dividend / divisor;
@@ -43,11 +43,25 @@ static uint64_t time_or_never(uint128 time_ps)
     return time_ps <= TIME_MAX_PS ? (uint64_t)time_ps : NEVER;
 }
 
-uint64_t clock_ticks_at(const struct machine *m, unsigned clock, uint64_t time_ps)
+OUT_OF_LINE static uint64_t wide_ticks_at(const struct machine *m, unsigned clock, uint64_t time_ps)
 {
     const struct clock_state *state = &m->clocks.states[clock];
     struct clock_rate rate = m->clocks.rates[clock];
     return state->ticks + (uint64_t)divide(progress(state, rate, time_ps), rate.ps);
+}
+
+/* This and clock_time_of take 64 bits for as long as those do, which is days at usual rates. */
+uint64_t clock_ticks_at(const struct machine *m, unsigned clock, uint64_t time_ps)
+{
+    const struct clock_state *state = &m->clocks.states[clock];
+    const struct clock_rate *rate = &m->clocks.rates[clock];
+    uint64_t units = 0;
+    if (time_ps < state->since_ps ||
+        __builtin_mul_overflow(time_ps - state->since_ps, rate->ticks, &units) ||
+        __builtin_add_overflow(units, head_start(state, *rate), &units)) {
+        return wide_ticks_at(m, clock, time_ps);
+    }
+    return state->ticks + units / rate->ps;
 }
 
 uint64_t clock_ticks(struct machine *m, unsigned clock)
@@ -59,18 +73,30 @@ uint64_t clock_ticks(struct machine *m, unsigned clock)
     return clock_ticks_at(m, clock, machine_now(m));
 }
 
-uint64_t clock_time_of(const struct machine *m, unsigned clock, uint64_t tick)
+OUT_OF_LINE static uint64_t wide_time_of(const struct machine *m, unsigned clock, uint64_t tick)
 {
     const struct clock_state *state = &m->clocks.states[clock];
     struct clock_rate rate = m->clocks.rates[clock];
-    if (tick == NEVER || rate.ticks == 0) {
-        return NEVER;
-    }
     if (tick <= state->ticks) {
         return state->since_ps;
     }
     uint128 distance = (uint128)(tick - state->ticks) * rate.ps - head_start(state, rate);
     return time_or_never(state->since_ps + divide_up(distance, rate.ticks));
+}
+
+uint64_t clock_time_of(const struct machine *m, unsigned clock, uint64_t tick)
+{
+    const struct clock_state *state = &m->clocks.states[clock];
+    const struct clock_rate *rate = &m->clocks.rates[clock];
+    uint64_t units = 0;
+    if (tick == NEVER || rate->ticks == 0) {
+        return NEVER;
+    }
+    if (tick <= state->ticks || __builtin_mul_overflow(tick - state->ticks, rate->ps, &units)) {
+        return wide_time_of(m, clock, tick);
+    }
+    uint64_t elapsed_ps = (units - head_start(state, *rate) - 1) / rate->ticks + 1;
+    return time_or_never((uint128)state->since_ps + elapsed_ps);
 }
 
 static bool make_line(uint128 offset, uint64_t factor, uint128 divisor, uint64_t most,

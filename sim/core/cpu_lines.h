@@ -11,7 +11,7 @@ enum {
 };
 
 /* The core sends these to the device that it is linked to, with 1 on entering the state and 0 on
- * leaving it. */
+ * leaving it. The second comes by device_notify. */
 enum {
     CORTEX_M_OUTPUT_DEEP_SLEEP = 0x100,
     CORTEX_M_OUTPUT_SLEEP, /* of either depth */

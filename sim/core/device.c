@@ -22,14 +22,11 @@ const struct device_model unmodelled_block = {
     .fields = (const struct state_field[]){{0}},
 };
 
-void irq_set(struct device *dev, unsigned output, bool level)
+void irq_toggle(struct device *dev, unsigned output)
 {
     assert(output < DEVICE_MAX_IRQS);
-    uint16_t bit = (uint16_t)(1U << output);
-    if (((dev->outputs->irq_levels & bit) != 0) == level) {
-        return;
-    }
-    dev->outputs->irq_levels ^= bit;
+    dev->outputs->irq_levels ^= 1U << output;
+    bool level = (dev->outputs->irq_levels >> output & 1) != 0;
     if (dev->config->irqs[output] == 0) {
         return;
     }
@@ -102,7 +99,7 @@ void device_update(struct device *dev)
     if (dev->model->update != NULL) {
         dev->model->update(dev);
     }
-    if (dev->model->serial != NULL) {
+    if (dev->model->serial != NULL && dev->machine->input.first != NULL) {
         serial_send_input(dev->machine);
     }
 }
@@ -117,7 +114,7 @@ void device_cut_chain(struct device *dev)
     }
 }
 
-void device_send(struct device *target, unsigned line, uint32_t value)
+static inline void call_input(struct device *target, unsigned line, uint32_t value, bool updates)
 {
     if (target == NULL || !device_enter(target)) {
         return;
@@ -133,8 +130,20 @@ void device_send(struct device *target, unsigned line, uint32_t value)
     if (target->model->input != NULL) {
         target->model->input(target, line, value);
     }
-    device_update(target);
+    if (updates) {
+        device_update(target);
+    }
     device_leave(target);
+}
+
+void device_send(struct device *target, unsigned line, uint32_t value)
+{
+    call_input(target, line, value, true);
+}
+
+void device_notify(struct device *target, unsigned line, uint32_t value)
+{
+    call_input(target, line, value, false);
 }
 
 void device_reset_state(struct device *dev, enum reset_cause cause)

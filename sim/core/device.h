@@ -75,6 +75,7 @@ struct reg {
     uint32_t unmodelled; /* bits that are stored, but raise a finding when written as 1 */
     bool retained;       /* only power-on resets it */
     bool outside;        /* input from outside the board can change it: polling it is no hang */
+    bool quiet_read;     /* its `read` hook changes nothing that `update` looks at */
     uint8_t variants;    /* unless 0, it exists only in a device with one of these variants */
     const struct reg_field *fields;
     /* Computes the value, in place of the stored one. Changes nothing. */
@@ -172,11 +173,9 @@ struct device {
 /* A block that exists on the chip and is not simulated: it reads as 0, with a finding. */
 extern const struct device_model unmodelled_block;
 
-/* Drives interrupt output `output`. Outputs that share a number are ORed. */
-void irq_set(struct device *dev, unsigned output, bool level);
-
-/* Sets the device's one alarm. NEVER turns it off; a time that has passed means now. */
-void alarm_set(struct device *dev, uint64_t time_ps);
+/* For irq_set and alarm_set below, which every `update` calls, and mostly in vain. */
+void irq_toggle(struct device *dev, unsigned output);
+void alarm_move(struct device *dev, uint64_t time_ps);
 
 /* The ticks of the device's first clock. */
 uint64_t device_ticks(const struct device *dev);
@@ -199,6 +198,10 @@ void alarm_set_at_tick(struct device *dev, uint64_t tick);
 /* Calls `input`, then `update`, of `target`; NULL is a wire to nowhere. Chains of calls that come
  * back on themselves (firmware can wire one) are cut at a fixed depth, with a finding. */
 void device_send(struct device *target, unsigned line, uint32_t value);
+
+/* The same without the `update`, for frequent news that seldom matters: if it does, `input` sees to
+ * that. */
+void device_notify(struct device *target, unsigned line, uint32_t value);
 
 /* Of the devices that share the number, one that raises it comes first. NULL if there is none. */
 const struct device *device_of_irq(const struct machine *m, unsigned number);
@@ -322,6 +325,22 @@ static inline uint32_t field_put(uint32_t value, uint32_t mask, uint32_t field)
     VAR(bool, hears_drivers) /* of its pins, and not just their levels */             \
     VARS(uint64_t, heard_pins, BITSET_WORDS(CHIP_MAX_PINS))
 DEVICE_STATE(device_outputs, DEVICE_OUTPUTS);
+
+/* Drives interrupt output `output`. Outputs that share a number are ORed. */
+static inline void irq_set(struct device *dev, unsigned output, bool level)
+{
+    if ((dev->outputs->irq_levels >> output & 1) != level) {
+        irq_toggle(dev, output);
+    }
+}
+
+/* Sets the device's one alarm. NEVER turns it off; a time that has passed means now. */
+static inline void alarm_set(struct device *dev, uint64_t time_ps)
+{
+    if (time_ps != dev->outputs->alarm_ps) {
+        alarm_move(dev, time_ps);
+    }
+}
 
 /* Whether the device's clock is gated off, even if a lenient machine lets it work. */
 static inline bool device_is_gated(const struct device *dev)

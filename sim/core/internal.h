@@ -109,6 +109,8 @@ void serial_deliver(struct device *uart, uint16_t word, bool framing_error);
 void serial_set_far_rate(struct machine *m, unsigned far_end, uint32_t baud);
 /* Raises `baud-mismatch` for a UART that has sent or received a frame. */
 void serial_check_rate(struct machine *m, unsigned far_end);
+/* Whether that is known to find nothing. */
+bool serial_rate_has_passed(const struct machine *m, unsigned far_end);
 /* For a frame that has just been sent. False if the far end adapts, and so samples nothing. */
 bool serial_sample_sent(struct machine *m, unsigned far_end, uint16_t word);
 /* Puts a byte on the wire at the far end's own rate. Returns how long its frame takes. */

@@ -63,6 +63,8 @@ struct machine {
     uint64_t timed_ps;
     uint64_t memory_regions[BITSET_WORDS(REGION_COUNT)];
     uint64_t armed_alarms[BITSET_WORDS(ALARM_SLOTS)];
+    bool next_alarm_is_known; /* `next_alarm_ps` is exact, and this is its first slot */
+    unsigned next_alarm_slot;
     uint64_t own_alarms[OWN_ALARMS];
     uint8_t irq_drivers[CHIP_MAX_IRQS]; /* how many outputs hold each interrupt high */
     struct dma_wire *dma_wires;         /* one for each of the chip's `dma_routes` */
@@ -82,6 +84,7 @@ struct machine {
     uint64_t parts_hash; /* of how they are attached */
     struct console console;
     struct register_route routes[REGISTER_ROUTES];
+    struct register_place places[REGISTER_PLACES];
 
     struct stop_points points;
     struct findings findings; /* last, so that the unused part of its list is never touched */

@@ -173,6 +173,17 @@ struct register_route {
     const struct reg *reg; /* NULL if the model declares no register there */
 };
 
+enum {
+    REGISTER_PLACES = 64
+};
+
+/* What register_locate found lately. */
+struct register_place {
+    const struct device_model *model; /* NULL in an empty entry */
+    uint32_t offset;
+    int32_t state_offset; /* negative if there is no such register */
+};
+
 /* A `dma_route`, with its devices found. */
 struct dma_wire {
     struct device *source;

@@ -34,14 +34,11 @@ void listeners_rebuild(struct machine *m)
     }
 }
 
-void listeners_set(struct device *dev, const struct pin_set *pins, bool drivers)
+OUT_OF_LINE static void change_listening(struct device *dev, const struct pin_set *pins,
+                                         bool drivers)
 {
     struct machine *m = dev->machine;
     uint64_t *heard = dev->outputs->heard_pins;
-    if (memcmp(heard, pins->words, sizeof(pins->words)) == 0 &&
-        dev->outputs->hears_drivers == drivers) {
-        return;
-    }
     struct pin_set changed;
     for (unsigned i = 0; i < COUNT_OF(changed.words); i++) {
         changed.words[i] = heard[i] ^ pins->words[i];
@@ -61,6 +58,14 @@ void listeners_set(struct device *dev, const struct pin_set *pins, bool drivers)
     }
     if (waves) {
         waves_schedule(m);
+    }
+}
+
+void listeners_set(struct device *dev, const struct pin_set *pins, bool drivers)
+{
+    if (memcmp(dev->outputs->heard_pins, pins->words, sizeof(pins->words)) != 0 ||
+        dev->outputs->hears_drivers != drivers) {
+        change_listening(dev, pins, drivers);
     }
 }
 

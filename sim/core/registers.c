@@ -22,6 +22,15 @@ const struct reg *register_find(const struct device_model *model, uint32_t offse
     return NULL;
 }
 
+void register_find_place(const struct device_model *model, uint32_t offset,
+                         struct register_place *place)
+{
+    unsigned index = 0;
+    const struct reg *reg = register_find(model, offset, &index);
+    *place = (struct register_place){
+        model, offset, reg != NULL ? (int32_t)(reg->state_offset + index * sizeof(uint32_t)) : -1};
+}
+
 static uint32_t *stored(const struct device *dev, const struct register_route *route)
 {
     return register_storage(dev, route->reg, route->index);
@@ -81,7 +90,7 @@ static void report_unmodelled_bits(const struct device *dev, const struct regist
     }
 }
 
-static bool is_cut_off(const struct device *dev)
+static inline bool is_cut_off(const struct device *dev)
 {
     return dev->outputs->held_in_reset || device_is_gated(dev);
 }
@@ -113,8 +122,8 @@ static void report_cut_off(const struct device *dev, const struct register_route
     }
 }
 
-static uint32_t read_with_effects(struct device *dev, const struct register_route *route,
-                                  uint32_t lanes)
+OUT_OF_LINE static uint32_t read_with_effects(struct device *dev,
+                                              const struct register_route *route, uint32_t lanes)
 {
     blame_note(dev, stored(dev, route), false);
     if (!device_enter(dev)) {
@@ -126,12 +135,15 @@ static uint32_t read_with_effects(struct device *dev, const struct register_rout
     access.old = *stored(dev, route);
     route->reg->read(dev, &access);
     dev->machine->in_read_hook = false;
-    device_update(dev);
+    if (!route->reg->quiet_read) {
+        device_update(dev);
+    }
     device_leave(dev);
     return access.value;
 }
 
-static uint32_t read_value(struct device *dev, const struct register_route *route, uint32_t lanes)
+static inline uint32_t read_value(struct device *dev, const struct register_route *route,
+                                  uint32_t lanes)
 {
     if (route->reg->read != NULL) {
         return read_with_effects(dev, route, lanes);
@@ -179,9 +191,8 @@ static uint32_t read_with_checks(struct device *dev, const struct register_route
                                       : read_value(dev, route, lanes);
 }
 
-__attribute__((noinline)) static void record(const struct device *dev,
-                                             const struct register_route *route, bool write,
-                                             uint32_t lanes, uint32_t value)
+OUT_OF_LINE static void record(const struct device *dev, const struct register_route *route,
+                               bool write, uint32_t lanes, uint32_t value)
 {
     struct machine *m = dev->machine;
     record_access(m, (struct recorded_access){
@@ -195,9 +206,8 @@ __attribute__((noinline)) static void record(const struct device *dev,
                      });
 }
 
-/* Kept out of line, so that the usual read saves no host registers. */
-__attribute__((noinline)) static uint32_t
-read_unusual(struct device *dev, const struct register_route *route, uint32_t lanes)
+OUT_OF_LINE static uint32_t read_unusual(struct device *dev, const struct register_route *route,
+                                         uint32_t lanes)
 {
     uint32_t value = read_with_checks(dev, route, lanes);
     if (dev->machine->recorder != NULL) {
@@ -240,8 +250,27 @@ static bool write_has_effect(const struct device *dev, const struct register_rou
     return register_apply_masks(reg, old, lanes, value) != old;
 }
 
-static inline void write_value(struct device *dev, const struct register_route *route,
-                               uint32_t lanes, uint32_t value)
+static inline void write_with_effects(struct device *dev, const struct register_route *route,
+                                      uint32_t lanes, uint32_t value)
+{
+    const struct reg *reg = route->reg;
+    uint32_t *word = stored(dev, route);
+    blame_note(dev, word, true);
+    if (!device_enter(dev)) {
+        return;
+    }
+    device_settle(dev);
+    struct reg_access access = {reg, route->index, lanes, value, *word};
+    *word = register_apply_masks(reg, *word, lanes, value);
+    if (reg->written != NULL) {
+        reg->written(dev, &access);
+    }
+    device_update(dev);
+    device_leave(dev);
+}
+
+static void write_with_checks(struct device *dev, const struct register_route *route,
+                              uint32_t lanes, uint32_t value)
 {
     const struct reg *reg = route->reg;
     if (reg == NULL) {
@@ -262,26 +291,13 @@ static inline void write_value(struct device *dev, const struct register_route *
     if ((value & reg->unmodelled) != 0) {
         report_unmodelled_bits(dev, route, value & reg->unmodelled);
     }
-    uint32_t *word = stored(dev, route);
-    blame_note(dev, word, true);
-    if (!device_enter(dev)) {
-        return;
-    }
-    device_settle(dev);
-    struct reg_access access = {reg, route->index, lanes, value, *word};
-    *word = register_apply_masks(reg, *word, lanes, value);
-    if (reg->written != NULL) {
-        reg->written(dev, &access);
-    }
-    device_update(dev);
-    device_leave(dev);
+    write_with_effects(dev, route, lanes, value);
 }
 
-void register_write(struct device *dev, const struct register_route *route, uint32_t lanes,
-                    uint32_t value)
+OUT_OF_LINE static void write_unusual(struct device *dev, const struct register_route *route,
+                                      uint32_t lanes, uint32_t value)
 {
     struct machine *m = dev->machine;
-    m->run.register_writes++;
     if (m->recorder != NULL) {
         record(dev, route, true, lanes, value);
     }
@@ -290,8 +306,21 @@ void register_write(struct device *dev, const struct register_route *route, uint
     if (compare) {
         memcpy(m->watched_state, dev->state, dev->model->state_size);
     }
-    write_value(dev, route, lanes, value);
+    write_with_checks(dev, route, lanes, value);
     if (compare && memcmp(m->watched_state, dev->state, dev->model->state_size) != 0) {
         m->watch.changed = true;
+    }
+}
+
+void register_write(struct device *dev, const struct register_route *route, uint32_t lanes,
+                    uint32_t value)
+{
+    struct machine *m = dev->machine;
+    m->run.register_writes++;
+    if (route->reg == NULL || is_cut_off(dev) || m->watch.active || m->recorder != NULL ||
+        (value & route->reg->unmodelled) != 0) {
+        write_unusual(dev, route, lanes, value);
+    } else {
+        write_with_effects(dev, route, lanes, value);
     }
 }

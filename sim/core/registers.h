@@ -6,6 +6,23 @@
 /* Finds the register, if the model declares one, at a word's offset. */
 const struct reg *register_find(const struct device_model *model, uint32_t offset, unsigned *index);
 
+/* For register_locate. */
+void register_find_place(const struct device_model *model, uint32_t offset,
+                         struct register_place *place);
+
+/* Where the device stores the register at a word's offset, or NULL if its model declares none. */
+static inline uint32_t *register_locate(const struct device *dev, uint32_t offset)
+{
+    const uint32_t golden_ratio = 0x9e3779b1;
+    uint32_t hash = (offset + (uint32_t)dev->model->state_size) * golden_ratio;
+    struct register_place *place = &dev->machine->places[hash / (UINT32_MAX / REGISTER_PLACES + 1)];
+    if (place->model != dev->model || place->offset != offset) {
+        register_find_place(dev->model, offset, place);
+    }
+    return place->state_offset < 0 ? NULL
+                                   : (uint32_t *)((uint8_t *)dev->state + place->state_offset);
+}
+
 /* Whether this variant of the model has the register. */
 static inline bool register_exists(const struct device *dev, const struct reg *reg)
 {

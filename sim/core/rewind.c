@@ -43,6 +43,7 @@ static const struct extent left_alone[] = {
     /* Large, and the same in every state. */
     MEMBER(dma_inputs),
     MEMBER(routes),
+    MEMBER(places),
     /* Rewound by code of their own. */
     MEMBER(deliberation),
     MEMBER(far_ends.logs),

@@ -338,7 +338,7 @@ bool run_continue(struct machine *m, uint64_t work)
                                         : run_take_turn(m, done < work ? work - done : 1);
         /* The caller may change the machine, so the proof of a loop is used up first. */
         bool may_pause = !m->run.looping || m->deliberation != NULL;
-        if (may_pause && (done >= work || console_output_size(m) >= RUN_OUTPUT_BATCH_BYTES)) {
+        if (may_pause && (done >= work || m->console.size >= RUN_OUTPUT_BATCH_BYTES)) {
             break;
         }
     }

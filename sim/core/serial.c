@@ -64,14 +64,15 @@ static bool may_send(const struct device *uart, const struct input_chunk *chunk)
     if (chunk->pace == PACE_LINE) {
         return chunk->flowing || serial_is_listening(uart);
     }
-    return serial_is_listening(uart) && ops->has_room(uart);
+    return ops->has_room(uart) && serial_is_listening(uart);
 }
 
-static void try_to_send(struct machine *m, unsigned far_end, struct input_chunk *chunk)
+OUT_OF_LINE static void send_if_it_may(struct machine *m, unsigned far_end,
+                                       struct input_chunk *chunk)
 {
     const struct device *uart = m->far_ends.uarts[far_end];
     struct far_end_state *state = &m->far_ends.states[far_end];
-    if (state->arrival_ps != NEVER || !may_send(uart, chunk)) {
+    if (!may_send(uart, chunk)) {
         return;
     }
     uint64_t now_ps = machine_time(m);
@@ -89,7 +90,19 @@ static void try_to_send(struct machine *m, unsigned far_end, struct input_chunk 
     m->watch.changed |= m->watch.active;
 }
 
-void serial_send_input(struct machine *m)
+static void try_to_send(struct machine *m, unsigned far_end, struct input_chunk *chunk)
+{
+    if (m->far_ends.states[far_end].arrival_ps == NEVER) {
+        send_if_it_may(m, far_end, chunk);
+    }
+}
+
+static unsigned far_end_for(const struct machine *m, const struct input_chunk *chunk)
+{
+    return chunk->uart != INPUT_ANY_UART ? chunk->uart : serial_default_far_end(m);
+}
+
+OUT_OF_LINE static void send_to_each_wire(struct machine *m)
 {
     /* Only the first chunk for a wire may use it. Unnamed input keeps its order too. */
     uint64_t served[BITSET_WORDS(INPUT_ANY_UART + 1)] = {0};
@@ -99,7 +112,7 @@ void serial_send_input(struct machine *m)
         if (input_is_for_part(chunk->uart) || bitset_has(served, chunk->uart)) {
             continue;
         }
-        unsigned far_end = chunk->uart != INPUT_ANY_UART ? chunk->uart : serial_default_far_end(m);
+        unsigned far_end = far_end_for(m, chunk);
         bool is_first = far_end != INPUT_ANY_UART && !bitset_has(served, far_end);
         bitset_put(served, chunk->uart, true);
         bitset_put(served, far_end, true);
@@ -109,11 +122,24 @@ void serial_send_input(struct machine *m)
     }
 }
 
+void serial_send_input(struct machine *m)
+{
+    struct input_chunk *chunk = m->input.first;
+    if (chunk == NULL || chunk->next != NULL) {
+        send_to_each_wire(m);
+        return;
+    }
+    unsigned far_end = far_end_for(m, chunk);
+    if (far_end != INPUT_ANY_UART) {
+        try_to_send(m, far_end, chunk);
+    }
+}
+
 void serial_frame_arrived(struct machine *m, unsigned far_end)
 {
     struct device *uart = m->far_ends.uarts[far_end];
     struct far_end_state *state = &m->far_ends.states[far_end];
-    if (serial_is_listening(uart)) {
+    if (!serial_rate_has_passed(m, far_end) && serial_is_listening(uart)) {
         serial_check_rate(m, far_end);
     }
     if (m->recorder != NULL) {

@@ -56,6 +56,8 @@ struct serial_rate {
 
 /* The machine asks these after each `update` of the UART. */
 struct serial_ops {
+    /* As in `line`, which takes longer. May be NULL. */
+    uint64_t (*bit_ps)(const struct device *dev);
     /* The receiver is on, clocked and has a pin. */
     bool (*listening)(const struct device *dev);
     /* A byte that started now would not be lost. */

@@ -77,6 +77,14 @@ static void report(const struct device *uart, uint64_t bit_ps, uint32_t far_baud
         is_guess ? advise(uart, USUAL_BAUD).text : "");
 }
 
+bool serial_rate_has_passed(const struct machine *m, unsigned far_end)
+{
+    const struct device *uart = m->far_ends.uarts[far_end];
+    const struct serial_ops *ops = uart->model->serial;
+    return m->far_ends.states[far_end].baud == 0 && ops->bit_ps != NULL &&
+           ops->bit_ps(uart) == m->far_ends.standard_bit_ps[far_end];
+}
+
 void serial_check_rate(struct machine *m, unsigned far_end)
 {
     const struct device *uart = m->far_ends.uarts[far_end];

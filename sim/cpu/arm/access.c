@@ -97,9 +97,8 @@ static enum access_result aligned_access(struct cortex_m *cpu, struct accessor w
 }
 
 /* An unaligned access is made in aligned pieces. */
-__attribute__((noinline)) static bool instruction_access(struct cortex_m *cpu, bool write,
-                                                         uint32_t address, unsigned access,
-                                                         uint32_t *value)
+OUT_OF_LINE static bool instruction_access(struct cortex_m *cpu, bool write, uint32_t address,
+                                           unsigned access, uint32_t *value)
 {
     unsigned size = access & IR_ACCESS_SIZE;
     assert(size <= 4);

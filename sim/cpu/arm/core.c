@@ -23,11 +23,12 @@ void arm_system_changed(struct device *dev)
     x->recheck = true;
 }
 
-static bool should_wake(const struct cortex_m *cpu, enum core_activity activity)
+static inline bool should_wake(const struct cortex_m *cpu, enum core_activity activity)
 {
     switch (activity) {
     case CORE_IN_WFI:
-        return arm_preempting_exception(cpu, true) != EXCEPTION_NONE;
+        return arm_sets_may_meet(cpu, cpu->core->pending, cpu->core->enabled) &&
+               arm_preempting_exception(cpu, true) != EXCEPTION_NONE;
     case CORE_IN_WFE:
         return cpu->core->event || arm_preempting_exception(cpu, false) != EXCEPTION_NONE;
     case CORE_AWAITING_INPUT:
@@ -51,7 +52,7 @@ void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
         record_cpu(cpu->machine,
                    (struct cpu_event){.kind = deep ? CPU_EVENT_DEEP_SLEEP : CPU_EVENT_SLEEP});
     }
-    device_send(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 1);
+    device_notify(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 1);
     if (deep) {
         cpu->core->deep_sleep = true;
         device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 1);
@@ -72,7 +73,7 @@ void arm_resume(struct cortex_m *cpu)
         record_cpu(m, (struct cpu_event){.kind = CPU_EVENT_WAKE});
     }
     if (slept) {
-        device_send(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 0);
+        device_notify(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 0);
     }
     if (core->deep_sleep) {
         core->deep_sleep = false;
@@ -85,6 +86,9 @@ static enum cpu_activity activity(struct machine *m)
 {
     struct cortex_m *cpu = m->cpu;
     struct core_state *core = cpu->core;
+    if (core->activity == CORE_RUNNING) {
+        return CPU_RUNNING;
+    }
     if (should_wake(cpu, core->activity)) {
         core->event &= core->activity != CORE_IN_WFE;
         arm_resume(cpu);

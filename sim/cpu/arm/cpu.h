@@ -170,6 +170,13 @@ struct mpu_settings {
     uint32_t attributes[MPU_MAX_REGIONS];
 };
 
+/* The page that the last vector came from, by its address under that remapping. */
+struct vector_page {
+    uint32_t start;
+    uint32_t remap_base;
+    const struct memory_page *page; /* or NULL */
+};
+
 struct cortex_m {
     struct executor executor;
     struct machine *machine;
@@ -179,14 +186,15 @@ struct cortex_m {
     struct core_state *core;
     struct scb_state *scb;
     struct mpu_state *mpu;
-    const uint32_t *mpu_control;      /* its CTRL */
+    const uint32_t *mpu_control; /* its CTRL */
+    struct vector_page vector_page;
     unsigned set_words;               /* of a set of exceptions, that the chip uses */
     struct mpu_settings replaced_mpu; /* during a restore or a rewind */
 };
 
 static inline struct cortex_m *cortex_m_of(const struct executor *x)
 {
-    return x->machine->cpu;
+    return (struct cortex_m *)x;
 }
 
 static inline bool set_has(const uint32_t *set, unsigned exception)
@@ -222,6 +230,14 @@ static inline bool arm_sets_may_meet(const struct cortex_m *cpu, const uint32_t 
 {
     return ((a[0] & b[0]) | (a[1] & b[1]) | (a[2] & b[2]) | (a[3] & b[3])) != 0 ||
            cpu->set_words > 4;
+}
+
+/* True only if no exception is active or masked, so that any can be taken. */
+static inline bool arm_holds_nothing_off(const struct cortex_m *cpu)
+{
+    const struct core_state *core = cpu->core;
+    return (core->basepri | core->primask | core->faultmask) == 0 &&
+           !arm_sets_may_meet(cpu, core->active, core->active);
 }
 
 #define PRIVATE_BUS_BASE 0xe0000000U

@@ -26,7 +26,8 @@ static bool svc(struct executor *x, const struct ir_op *op)
 {
     (void)op;
     struct cortex_m *cpu = cortex_m_of(x);
-    if (arm_group_priority(cpu, EXCEPTION_SVCALL) < arm_execution_priority(cpu, false)) {
+    if (arm_holds_nothing_off(cpu) ||
+        arm_group_priority(cpu, EXCEPTION_SVCALL) < arm_execution_priority(cpu, false)) {
         arm_set_pending(cpu, EXCEPTION_SVCALL);
     } else {
         arm_fault(cpu, FAULT_SVC_MASKED, 0);

@@ -25,14 +25,17 @@ void arm_record_exception(struct cortex_m *cpu, enum cpu_event_kind kind, unsign
 void arm_set_pending(struct cortex_m *cpu, unsigned exception)
 {
     struct core_state *core = cpu->core;
-    if (!set_has(core->pending, exception) && (cpu->scb->SCR & SCR_SEVONPEND) != 0) {
-        core->event = true;
-    }
-    if (cpu->machine->recorder != NULL && !set_has(core->pending, exception)) {
-        arm_record_exception(cpu, CPU_EVENT_RAISED, exception);
+    cpu->executor.recheck = true;
+    if (set_has(core->pending, exception)) {
+        return;
     }
     set_put(core->pending, exception, true);
-    cpu->executor.recheck = true;
+    if ((cpu->scb->SCR & SCR_SEVONPEND) != 0) {
+        core->event = true;
+    }
+    if (cpu->machine->recorder != NULL) {
+        arm_record_exception(cpu, CPU_EVENT_RAISED, exception);
+    }
 }
 
 uint8_t arm_implemented_priority(const struct cortex_m *cpu, uint32_t value)

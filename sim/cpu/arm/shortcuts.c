@@ -4,6 +4,8 @@
  * anything, and leaves it to exceptions.c. The interpreter never comes here, so whatever compares
  * the engines compares the two ways.
  */
+#include <string.h>
+
 #include "sim/core/space.h"
 #include "sim/cpu/arm/frames.h"
 
@@ -26,6 +28,57 @@ static inline uint32_t *open_frame(const struct cortex_m *cpu, bool privileged, 
                                     BASIC_FRAME_BYTES);
 }
 
+/* The table's memory is looked up only when the table moves. */
+static inline bool read_vector(struct cortex_m *cpu, uint32_t address, uint32_t *vector)
+{
+    struct machine *m = cpu->machine;
+    struct vector_page *last = &cpu->vector_page;
+    uint32_t start = address - address % MEMORY_PAGE_BYTES;
+    if (last->page == NULL || last->start != start || last->remap_base != m->state->remap_base) {
+        uint32_t offset = 0;
+        const struct memory *memory = memory_find(m, start, &offset);
+        if (memory == NULL || offset % MEMORY_PAGE_BYTES != 0 ||
+            memory->config->size - offset < MEMORY_PAGE_BYTES) {
+            return false;
+        }
+        *last = (struct vector_page){start, m->state->remap_base,
+                                     &memory->pages[offset / MEMORY_PAGE_BYTES]};
+    }
+    if (last->page->bytes == NULL || address % sizeof(*vector) != 0) {
+        return false;
+    }
+    memcpy(vector, last->page->bytes + address % MEMORY_PAGE_BYTES, sizeof(*vector));
+    return true;
+}
+
+/* For a CPU that has no work left for `prepare`. */
+static inline void make_ready(struct cortex_m *cpu)
+{
+    struct executor *x = &cpu->executor;
+    x->context = arm_context(cpu);
+    x->registers[IR_STACK_MARK] = select_stack_mark(cpu->machine, cpu->core->r[13]);
+    x->recheck = false;
+}
+
+/* As arm_preempting_exception, and quicker for a lone exception that meets an unmasked thread. */
+static inline unsigned preempting(const struct cortex_m *cpu)
+{
+    const struct core_state *core = cpu->core;
+    if (!arm_holds_nothing_off(cpu)) {
+        return arm_preempting_exception(cpu, false);
+    }
+    uint64_t low = (core->pending[0] & core->enabled[0]) |
+                   (uint64_t)(core->pending[1] & core->enabled[1]) << 32;
+    uint64_t high = (core->pending[2] & core->enabled[2]) |
+                    (uint64_t)(core->pending[3] & core->enabled[3]) << 32;
+    uint64_t either = low | high;
+    if ((either & (either - 1)) != 0 || (low != 0) == (high != 0)) {
+        return arm_preempting_exception(cpu, false);
+    }
+    unsigned bit = (unsigned)__builtin_ctzll(either) + (high != 0 ? 64 : 0);
+    return bit / 32 < arm_set_words(cpu) ? (bit - 16) % EXCEPTION_COUNT : EXCEPTION_NONE;
+}
+
 static inline bool enter(struct cortex_m *cpu, unsigned exception)
 {
     struct machine *m = cpu->machine;
@@ -34,7 +87,7 @@ static inline bool enter(struct cortex_m *cpu, unsigned exception)
     uint32_t vector_address = arm_vector_table(cpu) + 4 * exception;
     uint64_t end_tick = m->state->cpu_tick + entry_cycles(cpu);
     if (m->recorder != NULL || end_tick >= cpu->executor.limit_tick ||
-        !memory_read_word(m, vector_address, &vector)) {
+        !read_vector(cpu, vector_address, &vector)) {
         return false;
     }
     bool extended = (core->control & CONTROL_FPCA) != 0;
@@ -72,7 +125,7 @@ bool arm_prepare_at_once(struct executor *x)
     m->state->cpu_tick = tick;
     core->stall_cycles = 0;
     if (arm_sets_may_meet(cpu, core->pending, core->enabled)) {
-        unsigned exception = arm_preempting_exception(cpu, false);
+        unsigned exception = preempting(cpu);
         if (exception != EXCEPTION_NONE && !enter(cpu, exception)) {
             return false;
         }
@@ -80,9 +133,7 @@ bool arm_prepare_at_once(struct executor *x)
     if (!core->thumb) {
         return false;
     }
-    x->context = arm_context(cpu);
-    x->registers[IR_STACK_MARK] = select_stack_mark(m, core->r[13]);
-    x->recheck = false;
+    make_ready(cpu);
     return true;
 }
 

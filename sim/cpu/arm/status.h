@@ -11,15 +11,29 @@
 static inline uint32_t arm_apsr(const struct core_state *core)
 {
     const uint32_t gather = 0x01020408; /* moves bit 8n to bit 24 + n */
-    uint32_t ge = (core->ge & LOW_BIT_OF_BYTES) * gather >> 8 & XPSR_GE;
-    return core->n << 31 | core->z << 30 | core->c << 29 | core->v << 28 | core->q << 27 | ge;
+    uint32_t value = (((core->n * 2 | core->z) * 2 | core->c) * 2 | core->v) << 28;
+    if (UNLIKELY((core->q | core->ge) != 0)) {
+        value |= core->q << 27 | ((core->ge & LOW_BIT_OF_BYTES) * gather >> 8 & XPSR_GE);
+    }
+    return value;
 }
 
 static inline uint32_t arm_xpsr(const struct cortex_m *cpu)
 {
     const struct core_state *core = cpu->core;
-    uint32_t it_bits = (core->itstate & 3) << 25 | (core->itstate & 0xfc) << 8;
-    return arm_apsr(core) | it_bits | (core->thumb ? XPSR_T : 0) | core->ipsr;
+    uint32_t value = arm_apsr(core) | (core->thumb ? XPSR_T : 0) | core->ipsr;
+    if (UNLIKELY(core->itstate != 0)) {
+        value |= (core->itstate & 3) << 25 | (core->itstate & 0xfc) << 8;
+    }
+    return value;
+}
+
+static inline void arm_set_flags(struct core_state *core, uint32_t value)
+{
+    core->n = value >> 31;
+    core->z = value >> 30 & 1;
+    core->c = value >> 29 & 1;
+    core->v = value >> 28 & 1;
 }
 
 /* Sets the parts of APSR that `mask` names: XPSR_NZCVQ, XPSR_GE or both. */
@@ -28,10 +42,7 @@ static inline void arm_set_apsr(struct cortex_m *cpu, uint32_t value, uint32_t m
     const uint32_t scatter = 0x00204081; /* moves bit n to bit 8n */
     struct core_state *core = cpu->core;
     if ((mask & XPSR_NZCVQ) != 0) {
-        core->n = value >> 31;
-        core->z = value >> 30 & 1;
-        core->c = value >> 29 & 1;
-        core->v = value >> 28 & 1;
+        arm_set_flags(core, value);
         core->q = arm_is_v6m(cpu) ? 0 : value >> 27 & 1;
     }
     if ((mask & XPSR_GE) != 0 && cpu->config->architecture == ARM_V7EM) {
@@ -42,11 +53,18 @@ static inline void arm_set_apsr(struct cortex_m *cpu, uint32_t value, uint32_t m
 /* Sets APSR and EPSR. */
 static inline void arm_set_xpsr(struct cortex_m *cpu, uint32_t value)
 {
-    uint32_t itstate = (value >> 25 & 3) | (value >> 8 & 0xfc);
-    arm_set_apsr(cpu, value, XPSR_NZCVQ | XPSR_GE);
-    cpu->core->thumb = (value & XPSR_T) != 0;
-    /* With no mask these bits would continue a multiple load or store; here those restart. */
-    cpu->core->itstate = (itstate & 0xf) == 0 || arm_is_v6m(cpu) ? 0 : itstate;
+    const uint32_t rare_bits = 0x0e0ffc00; /* Q, GE and IT */
+    struct core_state *core = cpu->core;
+    core->thumb = (value & XPSR_T) != 0;
+    core->itstate = 0;
+    if (UNLIKELY(((value & rare_bits) | core->q | core->ge) != 0)) {
+        uint32_t itstate = (value >> 25 & 3) | (value >> 8 & 0xfc);
+        /* With no mask these bits would continue a multiple load or store; here those restart. */
+        core->itstate = (itstate & 0xf) == 0 || arm_is_v6m(cpu) ? 0 : itstate;
+        arm_set_apsr(cpu, value, XPSR_NZCVQ | XPSR_GE);
+    } else {
+        arm_set_flags(core, value);
+    }
 }
 
 static inline uint32_t *arm_stack_pointer(const struct cortex_m *cpu, bool process)

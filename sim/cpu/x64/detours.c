@@ -147,8 +147,8 @@ static struct known_load *add_known_load(struct jit *jit, struct ir_block *block
 }
 
 /* Makes the load under a watch, and keeps what that shows. */
-__attribute__((noinline)) static bool learn(struct jit *jit, const struct exit *exit,
-                                            struct ir_block *block, const struct ir_op *op)
+OUT_OF_LINE static bool learn(struct jit *jit, const struct exit *exit, struct ir_block *block,
+                              const struct ir_op *op)
 {
     struct executor *x = jit->executor;
     struct known_load *known = block->known_load ? block->known_load : add_known_load(jit, block);

@@ -13,10 +13,11 @@ enum {
 /* The places in `device_config.links`. Every block that has events is linked to PPI. */
 enum {
     NRF_LINK_PPI,
-    NRF_LINK_GPIOTE,             /* from a GPIO port */
-    NRF_LINK_POWER,              /* from a GPIO port */
-    NRF_LINK_WDT,                /* from POWER */
-    NRF_LINK_CPU = NRF_LINK_WDT, /* from NVMC */
+    NRF_LINK_GPIOTE,                /* from a GPIO port */
+    NRF_LINK_POWER,                 /* from a GPIO port */
+    NRF_LINK_WDT,                   /* from POWER */
+    NRF_LINK_CPU = NRF_LINK_WDT,    /* from NVMC */
+    NRF_LINK_RTC = NRF_LINK_GPIOTE, /* from POWER to the first, and from each to the next */
 };
 
 /* A block's first clock is the 16 MHz peripheral clock, unless its line here says otherwise. */

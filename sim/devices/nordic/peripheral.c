@@ -24,12 +24,11 @@ static const struct reg *find_reg(const struct device *dev, uint32_t offset)
 }
 
 /* The stored value of a register that the model is known to have. */
-static uint32_t *word_at(const struct device *dev, uint32_t offset)
+static inline uint32_t *word_at(const struct device *dev, uint32_t offset)
 {
-    unsigned index = 0;
-    const struct reg *reg = register_find(dev->model, offset, &index);
-    assert(reg != NULL);
-    return register_storage(dev, reg, index);
+    uint32_t *word = register_locate(dev, offset);
+    assert(word != NULL);
+    return word;
 }
 
 static uint32_t offset_of(const struct reg *reg, unsigned index)
@@ -49,8 +48,8 @@ static uint32_t event_at(uint32_t offset)
 
 static bool is_powered(const struct device *dev)
 {
-    const struct reg *power = find_reg(dev, NRF_POWER_OFFSET);
-    return power == NULL || *register_storage(dev, power, 0) != 0;
+    const uint32_t *power = register_locate(dev, NRF_POWER_OFFSET);
+    return power == NULL || *power != 0;
 }
 
 void nrf_task_written(struct device *dev, const struct reg_access *access)
@@ -111,34 +110,28 @@ void nrf_raise(struct device *dev, uint32_t event)
     }
 }
 
-static uint32_t enabled_events(const struct device *dev)
+/* The lowest of the events that are both set and enabled, or 0. */
+static inline uint32_t enabled_event(const struct device *dev)
 {
-    uint32_t events = 0;
-    const struct reg *reg = dev->model->regs;
-    /* Models declare their events before INTENSET. */
-    for (; reg->offset != NRF_INTENSET_OFFSET; reg++) {
-        if (reg->offset >= NRF_EVENTS_OFFSET && reg->offset < NRF_EVENTS_END) {
-            for (unsigned i = 0; i < reg->count; i++) {
-                events |= *register_storage(dev, reg, i) != 0 ? event_at(offset_of(reg, i)) : 0;
-            }
+    for (uint32_t left = *word_at(dev, NRF_INTENSET_OFFSET); left != 0; left &= left - 1) {
+        const uint32_t *flag = register_locate(dev, event_offset(left));
+        if (flag != NULL && *flag != 0) {
+            return left & -left;
         }
     }
-    return events & *register_storage(dev, reg, 0);
+    return 0;
 }
 
 void nrf_update_irq(struct device *dev)
 {
-    irq_set(dev, 0, enabled_events(dev) != 0);
+    irq_set(dev, 0, enabled_event(dev) != 0);
 }
 
 struct irq_cause nrf_irq_cause(const struct device *dev, unsigned output)
 {
     (void)output;
-    uint32_t events = enabled_events(dev);
-    unsigned index = 0;
-    const struct reg *reg =
-        events != 0 ? register_find(dev->model, event_offset(events), &index) : NULL;
-    return (struct irq_cause){reg != NULL ? register_storage(dev, reg, index) : NULL, 1,
+    uint32_t event = enabled_event(dev);
+    return (struct irq_cause){event != 0 ? word_at(dev, event_offset(event)) : NULL, 1,
                               "write 0 to the event in the handler, or disable it in INTENCLR"};
 }
 
@@ -166,14 +159,6 @@ bool nrf_tick_has_come(const struct device *dev, uint64_t tick)
     }
     /* A clock that stands still may have got there before it stopped. */
     return tick != NEVER && device_ticks(dev) >= tick;
-}
-
-unsigned nrf_selected_pin(const struct device *dev, uint32_t psel)
-{
-    const uint32_t disconnected = 1U << 31;
-    const uint32_t pin_bits = nrf_is_nrf52(dev) ? 0x3f : 0x1f; /* the nRF52's include PORT */
-    unsigned pin = psel & pin_bits;
-    return (psel & disconnected) == 0 && pin < dev->machine->chip->pin_count ? pin : NO_PIN;
 }
 
 void nrf_psel_written(struct device *dev, const struct reg_access *access)
@@ -217,7 +202,9 @@ bool nrf_claim_pin(struct device *dev, uint8_t *held, unsigned pin)
 
 void nrf_hold_pin(struct device *dev, uint8_t *held, unsigned pin, enum pin_drive drive)
 {
-    (void)nrf_claim_pin(dev, held, pin);
+    if (*held != (uint8_t)(pin + 1)) {
+        (void)nrf_claim_pin(dev, held, pin);
+    }
     if (pin != NO_PIN) {
         pin_take_over(dev->machine, pin, drive);
     }

@@ -9,6 +9,7 @@
 
 #include "sim/core/clock.h"
 #include "sim/core/findings.h"
+#include "sim/core/machine.h"
 #include "sim/core/pins.h"
 #include "sim/core/wait.h"
 #include "sim/devices/nordic/nordic.h"
@@ -102,7 +103,13 @@ bool nrf_task_is_routed(const struct device *dev, unsigned task);
 bool nrf_tick_has_come(const struct device *dev, uint64_t tick);
 
 /* The pin that a PSEL value selects, or NO_PIN. */
-unsigned nrf_selected_pin(const struct device *dev, uint32_t psel);
+static inline unsigned nrf_selected_pin(const struct device *dev, uint32_t psel)
+{
+    const uint32_t disconnected = 1U << 31;
+    const uint32_t pin_bits = nrf_is_nrf52(dev) ? 0x3f : 0x1f; /* the nRF52's include PORT */
+    unsigned pin = psel & pin_bits;
+    return (psel & disconnected) == 0 && pin < dev->machine->chip->pin_count ? pin : NO_PIN;
+}
 
 /* Takes `pin`, which may be NO_PIN, over from its GPIO port, and gives back the pin that was held
  * before. `*held` is a retained variable, so that a block that is reset lets go of its pins. */

@@ -118,12 +118,21 @@ static void system_off_written(struct device *dev, const struct reg_access *acce
     wake_if_detected(dev);
 }
 
-static void tell_rtcs_of_sleep(struct machine *m)
+static void follow_sleep(struct device *dev, bool asleep)
 {
-    for (unsigned i = 0; i < m->device_count; i++) {
-        if (m->devices[i].model == &nrf_rtc) {
-            device_send(&m->devices[i], NRF_INPUT_SLEEP, true);
+    const struct power_clock *s = dev->state;
+    device_notify(dev->links[NRF_LINK_WDT], NRF_INPUT_SLEEP, asleep);
+    if (asleep && s->LFCLKRUN == 0) {
+        for (struct device *rtc = dev->links[NRF_LINK_RTC]; rtc; rtc = rtc->links[NRF_LINK_RTC]) {
+            device_notify(rtc, NRF_INPUT_SLEEP, true);
         }
+    }
+    uint32_t event = asleep ? INTEN_SLEEPENTER : INTEN_SLEEPEXIT;
+    if (nrf_is_nrf52(dev)) {
+        nrf_raise(dev, event);
+    }
+    if ((s->INTENSET & event) != 0) {
+        device_update(dev);
     }
 }
 
@@ -131,13 +140,7 @@ static void input(struct device *dev, unsigned line, uint32_t value)
 {
     struct power_clock *s = dev->state;
     if (line == CORTEX_M_OUTPUT_SLEEP) {
-        device_send(dev->links[NRF_LINK_WDT], NRF_INPUT_SLEEP, value);
-        if (value != 0 && s->LFCLKRUN == 0) {
-            tell_rtcs_of_sleep(dev->machine);
-        }
-        if (nrf_is_nrf52(dev)) {
-            nrf_raise(dev, value != 0 ? INTEN_SLEEPENTER : INTEN_SLEEPEXIT);
-        }
+        follow_sleep(dev, value != 0);
     } else if (line == NRF_INPUT_RESET) {
         /* The chip is reset as the pin falls, stands still, and starts afresh as it rises. */
         s->reset_pin_low = value != 0;

@@ -121,8 +121,10 @@ static void drive_pins(struct device *dev)
 
     nrf_hold_pin(dev, &s->held_txd, enabled ? nrf_selected_pin(dev, s->PSEL_TXD) : NO_PIN,
                  DRIVE_HIGH);
-    nrf_hold_pin(dev, &s->held_rts, flow_control ? nrf_selected_pin(dev, s->PSEL_RTS) : NO_PIN,
-                 nrf_uart_holds_off(dev) ? DRIVE_HIGH : DRIVE_LOW);
+    if (flow_control || s->held_rts != 0) {
+        nrf_hold_pin(dev, &s->held_rts, flow_control ? nrf_selected_pin(dev, s->PSEL_RTS) : NO_PIN,
+                     nrf_uart_holds_off(dev) ? DRIVE_HIGH : DRIVE_LOW);
+    }
     struct pin_set heard = {0};
     pin_set_add(&heard, enabled ? nrf_selected_pin(dev, s->PSEL_CTS) : NO_PIN);
     pin_listen(dev, &heard);
@@ -132,8 +134,12 @@ static void drive_pins(struct device *dev)
 static void update(struct device *dev)
 {
     const struct uart *s = dev->state;
-    nrf_uart_drain(dev);
-    nrf_uart_send_next(dev);
+    if (s->rx_dma) {
+        nrf_uart_drain(dev);
+    }
+    if (s->tx_dma || s->tx_waiting || s->tx_stopping) {
+        nrf_uart_send_next(dev);
+    }
     alarm_set_at_tick(dev, min_u64(s->tx_sending ? s->tx_end_tick : NEVER,
                                    s->rx_phase == RX_STOPPING ? s->rx_timeout_tick : NEVER));
     nrf_update_irq(dev);
@@ -157,6 +163,11 @@ static uint64_t frame_ps(const struct device *dev)
     return duration_ps(dev, frame_ticks(dev));
 }
 
+static uint64_t bit_ps(const struct device *dev)
+{
+    return duration_ps(dev, bit_ticks(dev));
+}
+
 static struct serial_line line(const struct device *dev)
 {
     const struct uart *s = dev->state;
@@ -164,7 +175,7 @@ static struct serial_line line(const struct device *dev)
     return (struct serial_line){
         .tx_pin = enabled ? nrf_selected_pin(dev, s->PSEL_TXD) : NO_PIN,
         .rx_pin = enabled ? nrf_selected_pin(dev, s->PSEL_RXD) : NO_PIN,
-        .bit_ps = duration_ps(dev, bit_ticks(dev)),
+        .bit_ps = bit_ps(dev),
         .sending = s->tx_sending,
         .tx_word = s->tx_sending ? s->tx_byte : 0,
         .tx_end_tick = s->tx_sending ? s->tx_end_tick : 0,
@@ -253,6 +264,7 @@ static void explain_wait(const struct device *dev, struct wait *wait)
 static const struct serial_ops serial = {
     .listening = listening,
     .has_room = nrf_uart_has_room,
+    .bit_ps = bit_ps,
     .frame_ps = frame_ps,
     .receive = nrf_uart_receive,
     .line = line,

@@ -85,17 +85,27 @@ static void request_written(struct device *dev, const struct reg_access *access)
     }
 }
 
-static void set_sleeping(struct device *dev, unsigned line, uint32_t sleeping)
+static void set_sleeping(struct device *dev, bool sleeping)
 {
-    (void)line;
     struct state *s = dev->state;
-    bool pause = sleeping != 0 && s->RUNSTATUS != 0 && (s->CONFIG & CONFIG_SLEEP) == 0;
+    bool pause = sleeping && s->RUNSTATUS != 0 && (s->CONFIG & CONFIG_SLEEP) == 0;
     if (pause && !s->paused && !s->timed_out) {
         s->paused = true;
         s->pause_tick = device_ticks(dev);
     } else if (!pause && s->paused) {
         s->paused = false;
         s->due_tick += device_ticks(dev) - s->pause_tick;
+    }
+}
+
+static void follow_sleep(struct device *dev, unsigned line, uint32_t sleeping)
+{
+    const struct state *s = dev->state;
+    bool was_paused = s->paused;
+    (void)line;
+    set_sleeping(dev, sleeping != 0);
+    if (s->paused != was_paused) {
+        device_update(dev);
     }
 }
 
@@ -122,7 +132,7 @@ static void reset(struct device *dev, enum reset_cause cause)
 {
     struct state *s = dev->state;
     if (s->RUNSTATUS != 0 && (cause == RESET_SOFTWARE || cause == RESET_LOCKUP)) {
-        set_sleeping(dev, NRF_INPUT_SLEEP, false);
+        set_sleeping(dev, false);
     } else {
         const struct state fresh = {
             .REQSTATUS = 1, .CRV = UINT32_MAX, .RREN = 1, .CONFIG = CONFIG_SLEEP};
@@ -148,7 +158,7 @@ static void explain_wait(const struct device *dev, struct wait *wait)
 static const struct nrf_ops ops = {.task = task};
 
 DEVICE_MODEL(nrf_wdt, state, STATE, .is_watchdog = true, .reset = reset, .irq_cause = nrf_irq_cause,
-             .update = update, .alarm = expire, .input = set_sleeping, .explain_wait = explain_wait,
+             .update = update, .alarm = expire, .input = follow_sleep, .explain_wait = explain_wait,
              .family_ops = &ops,
              .modelled = "reload requests, the interrupt before the reset, pausing in sleep, "
                          "locked settings; it outlasts a software reset",

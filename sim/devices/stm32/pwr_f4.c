@@ -283,7 +283,7 @@ static void input(struct device *dev, unsigned line, uint32_t value)
         s->reset_on_standby = level;
         break;
     case CORTEX_M_OUTPUT_SLEEP:
-        device_send(dev->links[LINK_RCC], STM32_RCC_INPUT_SLEEP, level);
+        device_notify(dev->links[LINK_RCC], STM32_RCC_INPUT_SLEEP, level);
         break;
     default:
         if (!level) {

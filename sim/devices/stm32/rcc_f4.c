@@ -95,7 +95,7 @@ struct bus_gates {
     uint32_t off_in_sleep; /* of those */
 };
 
-static struct bus_gates gates_of(const struct rcc_state *s, enum stm32_bus bus)
+static inline struct bus_gates gates_of(const struct rcc_state *s, enum stm32_bus bus)
 {
     const uint32_t enables[STM32_BUS_COUNT] = {s->AHB1ENR, s->AHB2ENR, s->AHB3ENR, s->APB1ENR,
                                                s->APB2ENR};
@@ -116,6 +116,7 @@ static void follow_sleep(struct device *dev, bool asleep)
 {
     struct rcc_state *s = dev->state;
     s->asleep = asleep;
+#pragma GCC unroll STM32_BUS_COUNT
     for (enum stm32_bus bus = 0; bus < STM32_BUS_COUNT; bus++) {
         if (gates_of(s, bus).off_in_sleep != 0) {
             follow_enables(dev, bus);

@@ -58,8 +58,11 @@ static void update_pins(struct device *dev)
     bool drives_tx = is_on(s->CR1, CR1_TE) && !(s->CR3 & CR3_HDSEL);
     hold_pin(dev, &s->held_tx_pin, drives_tx ? pin_routed(dev, STM32_USART_TX) : NO_PIN,
              DRIVE_HIGH);
-    hold_pin(dev, &s->held_rts_pin, s->CR3 & CR3_RTSE ? pin_routed(dev, STM32_USART_RTS) : NO_PIN,
-             is_ready(s) ? DRIVE_LOW : DRIVE_HIGH);
+    if ((s->CR3 & CR3_RTSE) || s->held_rts_pin != 0) {
+        hold_pin(dev, &s->held_rts_pin,
+                 s->CR3 & CR3_RTSE ? pin_routed(dev, STM32_USART_RTS) : NO_PIN,
+                 is_ready(s) ? DRIVE_LOW : DRIVE_HIGH);
+    }
 
     struct pin_set heard = {0};
     pin_set_add(&heard, stm32_usart_cts_pin(dev));
@@ -112,11 +115,16 @@ static void update(struct device *dev)
 {
     const struct usart_state *s = dev->state;
     update_pins(dev);
-    uint64_t tx_ps = stm32_usart_update_transmitter(dev);
+    bool sends =
+        s->tx_frame != FRAME_NONE || s->preamble_due || (s->CR1 & CR1_SBK) || !(s->SR & SR_TXE);
+    uint64_t tx_ps = sends ? stm32_usart_update_transmitter(dev) : NEVER;
     uint64_t rx_ps =
         clock_time_of(dev->machine, dev->config->clocks[0], stm32_usart_receiver_tick(s));
     alarm_set(dev, min_u64(tx_ps, rx_ps));
     irq_set(dev, 0, interrupts(s));
+    if (!(s->CR3 & (CR3_DMAR | CR3_DMAT)) && dev->outputs->dma_requests == 0) {
+        return;
+    }
     dma_request_set(dev, STM32_USART_DMA_RX, (s->CR3 & CR3_DMAR) && (s->SR & SR_RXNE));
     dma_request_set(dev, STM32_USART_DMA_TX, (s->CR3 & CR3_DMAT) && (s->SR & SR_TXE));
 }

@@ -15,10 +15,16 @@ static uint64_t frame_ps(const struct device *dev)
     return duration_ps(dev, usart_frame_ticks(format_of(dev->state)));
 }
 
+static uint64_t bit_ps(const struct device *dev)
+{
+    return duration_ps(dev, format_of(dev->state).bit_ticks);
+}
+
 static bool listening(const struct device *dev)
 {
     const struct usart_state *s = dev->state;
-    return is_on(s->CR1, CR1_RE) && frame_ps(dev) != NEVER &&
+    return is_on(s->CR1, CR1_RE) && format_of(s).bit_ticks != 0 &&
+           clock_is_running(dev->machine, dev->config->clocks[0]) &&
            (dev->machine->state->lenient || pin_routed(dev, receiver_signal(s)) != NO_PIN);
 }
 
@@ -116,6 +122,7 @@ const struct serial_ops stm32_usart_serial_ops = {
     .listening = listening,
     .has_room = has_room,
     .holds_off = holds_off,
+    .bit_ps = bit_ps,
     .frame_ps = frame_ps,
     .receive = receive,
     .receive_word = receive_word,
@@ -128,9 +135,12 @@ const struct serial_ops stm32_usart_serial_ops = {
 /* The middle of the first stop bit. */
 static uint64_t last_sample_tick(const struct usart_state *s)
 {
+    if (s->rx_start_tick == NEVER) {
+        return NEVER;
+    }
     struct usart_format format = format_of(s);
     uint64_t half_bits = 2 * (1 + format.word_bits) + 1;
-    return s->rx_start_tick == NEVER ? NEVER : s->rx_start_tick + half_bits * format.bit_ticks / 2;
+    return s->rx_start_tick + half_bits * format.bit_ticks / 2;
 }
 
 /* A line that is only let go has no start bit: on a board it would hold its charge. */
