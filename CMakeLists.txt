@@ -38,6 +38,7 @@ if(MCUFARM_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
+include(deploy/static.cmake)
 
 # Lets TARGET, and whatever links it, include the headers of FOLDER by their path from the top
 # ("sim/core/machine.h"). The top itself is on no include path, so including a header of a

@@ -1,6 +1,6 @@
-pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+mcufarm_package(PROTOBUF_C libprotobuf-c)
+mcufarm_package(JANSSON jansson)
+mcufarm_package(YAML yaml-0.1)
 # Only its headers: proto/wire/tls.c loads the library when it is needed.
 pkg_check_modules(OPENSSL REQUIRED libssl>=3)
 find_program(PROTOC_C protoc-c REQUIRED)

@@ -1,7 +1,7 @@
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
-pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+mcufarm_package(LIBELF libelf)
+mcufarm_package(LIBDW libdw)
+mcufarm_package(NETTLE nettle)
+mcufarm_package(XXHASH libxxhash)
 
 mcufarm_library(sim_core sim/core PkgConfig::XXHASH)
 mcufarm_library(sim_cpu sim/cpu sim_core)

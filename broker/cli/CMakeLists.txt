@@ -1,5 +1,5 @@
 # The command line. Its parts are a library, so that tests can reach them.
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.34)
+mcufarm_package(PCRE2 libpcre2-8>=10.34)
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.[ch])
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
@@ -10,5 +10,6 @@ target_link_libraries(broker_cli PRIVATE proto_yaml PkgConfig::PCRE2 Threads::Th
 
 add_executable(mcufarm main.c)
 target_link_libraries(mcufarm PRIVATE broker_cli)
+mcufarm_link_statically(mcufarm)
 set_target_properties(mcufarm PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_dependencies(mcufarm mcufarm-broker mcufarm-gateway)

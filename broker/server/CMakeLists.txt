@@ -1,6 +1,6 @@
-pkg_check_modules(LIBEVENT REQUIRED IMPORTED_TARGET libevent_core)
-pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
-pkg_check_modules(STORE REQUIRED IMPORTED_TARGET sqlite3 libzstd)
+mcufarm_package(LIBEVENT libevent_core)
+mcufarm_package(NETTLE nettle)
+mcufarm_package(STORE sqlite3 libzstd)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.[ch])
@@ -14,6 +14,7 @@ target_compile_definitions(broker_server PRIVATE MCUFARM_VERSION="${PROJECT_VERS
 
 add_executable(mcufarm-broker main.c)
 target_link_libraries(mcufarm-broker PRIVATE broker_server)
+mcufarm_link_statically(mcufarm-broker)
 target_link_options(mcufarm-broker PRIVATE LINKER:--as-needed,-z,now,-z,relro)
 set_target_properties(mcufarm-broker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_dependencies(mcufarm-broker mcufarm-worker)
