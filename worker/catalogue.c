@@ -1,7 +1,9 @@
 #include "worker/catalogue.h"
 
 #include <assert.h>
+#include <malloc.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "boards/boards.h"
 #include "sim/core/cpu.h"
@@ -250,9 +252,15 @@ static void describe_all(struct pool *pool, Mcufarm__Worker__Catalogue *catalogu
     }
 }
 
+/* Workers inherit the template's heap, and would copy each page that these pieces left holes in. */
 void catalogue_send(void)
 {
-    struct pool pool = {NULL};
+    const size_t room_bytes = MIB;
+    void *room = mmap(NULL, room_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED) {
+        link_fatal("it ran out of memory");
+    }
+    struct pool pool = {.room = room, .room_bytes = room_bytes};
     Mcufarm__Worker__Catalogue catalogue;
     describe_all(&pool, &catalogue);
     Mcufarm__Worker__Reply reply = MCUFARM__WORKER__REPLY__INIT;
@@ -260,4 +268,6 @@ void catalogue_send(void)
     reply.catalogue = &catalogue;
     link_send(&reply);
     pool_release(&pool);
+    munmap(room, room_bytes);
+    malloc_trim(0);
 }

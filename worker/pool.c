@@ -14,6 +14,13 @@ struct piece {
 
 void *pool_take(struct pool *pool, size_t count, size_t size)
 {
+    const size_t unit = _Alignof(max_align_t);
+    size_t bytes = (count * size + unit - 1) / unit * unit;
+    if (bytes < pool->room_bytes) {
+        pool->room += bytes;
+        pool->room_bytes -= bytes;
+        return pool->room - bytes;
+    }
     struct piece *piece = link_calloc(1, sizeof(*piece) + count * size);
     piece->next = pool->pieces;
     pool->pieces = piece;

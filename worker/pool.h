@@ -8,6 +8,9 @@
 /* Zero it to start. Without memory the process ends. */
 struct pool {
     struct piece *pieces;
+    /* Zeroed memory that the owner may lend, aligned as malloc's. It is used before the heap. */
+    uint8_t *room;
+    size_t room_bytes;
 };
 
 /* Zeroed. */

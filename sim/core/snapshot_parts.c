@@ -94,13 +94,14 @@ bool snapshot_has_same_parts(const struct machine *m, const uint8_t *bytes, size
     return snapshot_open(bytes, size, &parts, &unused) && snapshot_parts_match(m, parts.records);
 }
 
-/* Descriptions that were read from a snapshot, with the copies that they point to. */
+/* Descriptions that were read from a snapshot, with the copies that they point to. Only what is
+ * used of it is touched, since each page would cost a new worker a fault. */
 struct descriptions {
     unsigned count;
+    size_t copy_count;
     struct part_spec specs[MACHINE_MAX_PARTS];
     struct part_connection connections[MACHINE_MAX_PARTS][ALL_TERMINALS];
     struct part_setting settings[MACHINE_MAX_PARTS][PART_MAX_OPTIONS];
-    size_t copy_count;
     void *copies[MACHINE_MAX_PARTS * 2 * (1 + ALL_TERMINALS + PART_MAX_OPTIONS)];
 };
 
@@ -125,6 +126,7 @@ static bool read_setting(struct descriptions *all, struct reader *in, struct par
 {
     struct stored_setting stored;
     struct reader data;
+    *setting = (struct part_setting){.name = NULL};
     if (!read_text(all, in, &setting->name) || !reader_copy(in, &stored, sizeof(stored)) ||
         stored.kind > SETTING_REGISTERS || !reader_split(in, stored.size, &data)) {
         return false;
@@ -148,7 +150,7 @@ static bool read_part(struct descriptions *all, const struct record *record)
     all->count++;
     struct reader in = record->payload;
     struct stored_part stored;
-    spec->name = keep(all, record->name);
+    *spec = (struct part_spec){.name = keep(all, record->name)};
     if (spec->name == NULL || !read_text(all, &in, &spec->type) ||
         !reader_copy(&in, &stored, sizeof(stored)) || stored.connection_count > ALL_TERMINALS) {
         return false;
@@ -187,11 +189,13 @@ static bool read_parts(struct reader records, struct descriptions *all, struct s
 static struct machine *create_with_parts(const struct board *board, struct machine_options options,
                                          struct reader records, struct sim_error *error)
 {
-    struct descriptions *all = calloc(1, sizeof(*all));
+    struct descriptions *all = malloc(sizeof(*all));
     if (all == NULL) {
         sim_fail(error, "out of memory for a snapshot's parts");
         return NULL;
     }
+    all->count = 0;
+    all->copy_count = 0;
     struct machine *m = NULL;
     if (read_parts(records, all, error)) {
         options.parts = all->specs;

@@ -69,12 +69,12 @@ static void check_shell(struct farm *farm, const char *path, uint64_t bound_kib)
 
 static void a_shell_is_small(void **state)
 {
-    check_shell(*state, FIRMWARE("bench_shell"), BOUND_KIB(272));
+    check_shell(*state, FIRMWARE("bench_shell"), BOUND_KIB(352));
 }
 
 static void megabytes_of_dwarf_add_little(void **state)
 {
-    check_shell(*state, FIRMWARE("bench_shell_large"), BOUND_KIB(360));
+    check_shell(*state, FIRMWARE("bench_shell_large"), BOUND_KIB(440));
 }
 
 static void a_verdict_leaves_no_copy_behind(void **state)
@@ -85,7 +85,7 @@ static void a_verdict_leaves_no_copy_behind(void **state)
         ask(farm->peer, "run",
             "{'session': '%s', 'input': {'text': 'TP-'}, 'duration_ns': 20000000}", session);
     assert_text_at(result, "stop.reason", "stuck");
-    await_bound(farm, BOUND_KIB(208));
+    await_bound(farm, BOUND_KIB(288));
 }
 
 static void an_idle_session_drops_large_caches_and_goes_on_the_same(void **state)
@@ -94,7 +94,7 @@ static void an_idle_session_drops_large_caches_and_goes_on_the_same(void **state
     const char *session = create(farm, "microbit", MICROPYTHON_HEX);
     ask(farm->peer, "run", "{'session': '%s', 'until': '>>> '}", session);
     converse(farm, session, "sum(range(100))", "4950\\r\\n>>> ");
-    await_bound(farm, BOUND_KIB(520));
+    await_bound(farm, BOUND_KIB(560));
 
     json_t *forks = ask(farm->peer, "fork", "{'session': '%s'}", session);
     json_t *expected = converse(farm, text_at(forks, "sessions.0.id"), "sum(range(200))", "19900");

@@ -27,10 +27,6 @@
 #define PRIVATE_FLAGS \
     (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_NORESERVE | MAP_POPULATE)
 
-enum {
-    OPTIMIZE_AS_TREE = 2
-};
-
 struct rule {
     uint32_t action;
     int call;
@@ -86,10 +82,6 @@ static int export_rules(int fd)
         return -ENOSYS; /* libseccomp has asked the kernel, which cannot kill a process */
     }
     int result = seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
-    /* Loading runs the filter once for every call number, which a tree makes quicker. */
-    if (result == 0) {
-        result = seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE);
-    }
     for (size_t i = 0; i < COUNT_OF(rules) && result == 0; i++) {
         const struct rule *rule = &rules[i];
         result = seccomp_rule_add_array(context, rule->action, rule->call, rule->condition_count,
@@ -102,15 +94,24 @@ static int export_rules(int fd)
     return result;
 }
 
+/* To load a filter, the kernel interprets it for every call number, in search of calls that are
+ * always allowed. That takes longer than a worker would ever gain from it, and is given up as soon
+ * as an argument is read. So the program begins by reading one, which its next step overwrites. */
 static bool read_program(int fd, struct sock_fprog *program)
 {
+    static const struct sock_filter read_argument =
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args));
     off_t size = lseek(fd, 0, SEEK_END);
     if (size <= 0) {
         return false;
     }
-    program->len = (unsigned short)((size_t)size / sizeof(*program->filter));
-    program->filter = malloc((size_t)size);
-    return program->filter != NULL && pread(fd, program->filter, (size_t)size, 0) == size;
+    program->len = (unsigned short)(1 + (size_t)size / sizeof(*program->filter));
+    program->filter = malloc(sizeof(read_argument) + (size_t)size);
+    if (program->filter == NULL) {
+        return false;
+    }
+    program->filter[0] = read_argument;
+    return pread(fd, program->filter + 1, (size_t)size, 0) == size;
 }
 
 bool filter_build(struct sock_fprog *program)
