@@ -114,7 +114,8 @@ static void on_trial_lost(void *owner, const struct failure *failure)
     *trial->failure = *failure;
 }
 
-/* Gets the catalogue, and has one worker take every step of its confinement. */
+/* Gets the catalogue, and has one worker take every step of its confinement. The worker is ordered
+ * at once, so that it starts while the catalogue is decoded. */
 static bool prove_workers(struct broker *broker, struct failure *failure)
 {
     static const struct worker_ops ops = {.ready = on_trial_ready, .lost = on_trial_lost};
@@ -127,22 +128,19 @@ static bool prove_workers(struct broker *broker, struct failure *failure)
     if (!template_start(tmpl, failure)) {
         return false;
     }
-    while (broker->catalogue == NULL && template_is_running(tmpl)) {
-        event_base_loop(broker->events, EVLOOP_ONCE);
-    }
-    if (broker->catalogue == NULL) {
-        *failure = tmpl->failure;
-        return false;
-    }
     struct trial trial = {.failure = failure};
     struct worker *worker = worker_start(tmpl, &ops, &trial, failure);
     if (worker == NULL) {
         return false;
     }
-    while (!trial.over) {
+    while (broker->catalogue == NULL ? template_is_running(tmpl) : !trial.over) {
         event_base_loop(broker->events, EVLOOP_ONCE);
     }
     worker_end(worker);
+    if (broker->catalogue == NULL) {
+        *failure = tmpl->failure;
+        return false;
+    }
     return trial.passed;
 }
 

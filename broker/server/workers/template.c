@@ -147,6 +147,17 @@ static void on_ended(void *owner, int status)
     template_stop(tmpl, cause);
 }
 
+/* If it has ended, its own account is the better one. */
+static void stop_after_failed_order(struct worker_template *tmpl)
+{
+    int cause = errno;
+    receive(tmpl);
+    if (template_is_running(tmpl)) {
+        errno = cause;
+        stop_with_errno(tmpl, "ask for a worker");
+    }
+}
+
 static void send_orders(struct worker_template *tmpl)
 {
     while (!STAILQ_EMPTY(&tmpl->orders)) {
@@ -158,7 +169,7 @@ static void send_orders(struct worker_template *tmpl)
             event_add(tmpl->writable, NULL);
             return;
         } else {
-            stop_with_errno(tmpl, "ask for a worker");
+            stop_after_failed_order(tmpl);
         }
     }
 }
