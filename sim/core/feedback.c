@@ -40,9 +40,9 @@ uint8_t *feedback_edge_counts(struct machine *m)
     return area_of(m)->edge_counts;
 }
 
-void feedback_note_edge(struct machine *m, uint32_t from, uint32_t to)
+void feedback_note_place(struct machine *m, uint32_t place)
 {
-    uint8_t *count = &area_of(m)->edge_counts[feedback_edge_place(from, to)];
+    uint8_t *count = &area_of(m)->edge_counts[place];
     *count = *count == UINT8_MAX ? 1 : *count + 1;
 }
 

@@ -54,5 +54,11 @@ static inline uint32_t feedback_edge_place(uint32_t from, uint32_t to)
     return (from * FEEDBACK_FROM_FACTOR + to * FEEDBACK_TO_FACTOR) / FEEDBACK_EDGES;
 }
 
-void feedback_note_edge(struct machine *m, uint32_t from, uint32_t to);
+void feedback_note_place(struct machine *m, uint32_t place);
+
+static inline void feedback_note_edge(struct machine *m, uint32_t from, uint32_t to)
+{
+    feedback_note_place(m, feedback_edge_place(from, to));
+}
+
 void feedback_note_comparison(struct machine *m, struct comparison comparison);

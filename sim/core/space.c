@@ -43,7 +43,7 @@ uint8_t *space_create(const struct chip *chip)
     uint8_t *base = start + SPACE_SCRATCH_BYTES;
     bool made =
         protect(start, 0, SPACE_SCRATCH_BYTES + SPACE_ARENA_BYTES, PROT_READ | PROT_WRITE) &&
-        protect(base, SPACE_MAPS_OFFSET, SPACE_GUEST_OFFSET - SPACE_MAPS_OFFSET, PROT_READ);
+        protect(base, SPACE_ARENA_BYTES, SPACE_GUEST_OFFSET - SPACE_ARENA_BYTES, PROT_READ);
     for (unsigned i = 0; made && i < chip->memory_count; i++) {
         const struct memory_config *config = &chip->memories[i];
         made = protect(base, (size_t)SPACE_GUEST_OFFSET + config->base, config->size,
@@ -123,6 +123,12 @@ static bool has_code(const struct memory_page *page, size_t granule)
            (page->code_marks[granule * 2] | page->code_marks[granule * 2 + 1]) != 0;
 }
 
+static bool is_watched(const struct machine *m, bool write, uint32_t granule_address)
+{
+    return rtt_watches(m, write, granule_address) ||
+           watchpoints_cover(m, write, granule_address, SPACE_GRANULE_BYTES);
+}
+
 static void fill_entries(struct view view, uint32_t page)
 {
     const struct memory *memory = view.memory;
@@ -134,9 +140,9 @@ static void fill_entries(struct view view, uint32_t page)
     for (size_t granule = (page_size - 1) / SPACE_GRANULE_BYTES + 1; granule-- > 0;) {
         uint32_t start = (uint32_t)granule * SPACE_GRANULE_BYTES;
         bool allowed = m->chip->cpu->may_access(m, view.map, view.write, page_address + start) &&
-                       !(view.write && has_code(&memory->pages[page], granule)) &&
-                       !rtt_watches(m, view.write, page_address + start) &&
-                       !watchpoints_cover(m, view.write, page_address + start, SPACE_GRANULE_BYTES);
+                       !is_watched(m, false, page_address + start) &&
+                       !(view.write && (has_code(&memory->pages[page], granule) ||
+                                        is_watched(m, true, page_address + start)));
         uint64_t size = min_u64(SPACE_GRANULE_BYTES, page_size - start);
         reach = allowed ? min_u64(reach + size, MAX_REACH) : 0;
         entries[granule * ENTRY_BYTES] = (uint8_t)reach;

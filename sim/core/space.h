@@ -9,6 +9,7 @@
  * bytes from the granule's start may be read, and written, directly. Entries start at 0, so the
  * first access to a page goes the slow way, which opens the page. That one check stands for the
  * memory map, the MPU, copy-on-write, dirty marks and the watches on translated code and RTT.
+ * What may be written may be read too, so one look can serve loads and stores alike.
  */
 #pragma once
 
@@ -24,8 +25,10 @@ enum {
     SPACE_GRANULE_SHIFT = 5,
     SPACE_GRANULE_BYTES = 1 << SPACE_GRANULE_SHIFT,
     SPACE_MAP_COUNT = 2, /* one for each privilege level */
-    SPACE_MAP_BYTES = 2 << (32 - SPACE_GRANULE_SHIFT),
-    SPACE_MAPS_OFFSET = SPACE_ARENA_BYTES,
+    /* Zeros around each map, where a sum that leaves the 32 bits of an address is looked up. */
+    SPACE_MAP_MARGIN_BYTES = 64 * KIB,
+    SPACE_MAP_BYTES = (2 << (32 - SPACE_GRANULE_SHIFT)) + SPACE_MAP_MARGIN_BYTES,
+    SPACE_MAPS_OFFSET = SPACE_ARENA_BYTES + SPACE_MAP_MARGIN_BYTES,
     SPACE_GUEST_OFFSET = SPACE_MAPS_OFFSET + SPACE_MAP_COUNT * SPACE_MAP_BYTES,
 };
 

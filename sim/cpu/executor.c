@@ -5,6 +5,7 @@
 
 #include "sim/core/coverage.h"
 #include "sim/cpu/interpreter/interpreter.h"
+#include "sim/cpu/interpreter/threaded.h"
 #include "sim/cpu/x64/jit.h"
 
 enum {
@@ -213,25 +214,36 @@ void executor_interpret(struct executor *x, struct ir_block *block)
     block->observed = count < block->instruction_count || breakpoint_is_at(m, block->pc);
 }
 
+static void run_cold(struct executor *x, struct ir_block *block)
+{
+    uint64_t end = x->machine->state->instructions + block->instruction_count;
+    block->runs++;
+    executor_interpret(x, block);
+    if (x->machine->state->instructions == end && !x->recheck) {
+        block_note_end(block, x->registers[IR_PC]);
+    }
+}
+
 void executor_execute(struct machine *m, uint64_t limit_tick, uint64_t limit_instructions)
 {
     struct executor *x = m->cpu;
     x->limit_tick = limit_tick;
     x->limit_instructions = limit_instructions;
-    bool may_compile = x->jit != NULL;
+    bool may_run_hot = true;
     while (executor_within_limits(x) && m->state->cpu_tick < m->run.pause_tick) {
         struct ir_block *block = executor_next_block(x);
         if (block == NULL) {
             continue;
         }
         if (block->runs < x->hot_threshold) {
-            block->runs++;
-        } else if (may_compile && !block->observed && m->feedback.log == NULL) {
-            may_compile = jit_run(x->jit, block);
+            run_cold(x, block);
+        } else if (may_run_hot && !block->observed && m->feedback.log == NULL) {
+            may_run_hot = x->jit != NULL ? jit_run(x->jit, block) : threaded_run(x, block);
             continue;
+        } else {
+            executor_interpret(x, block);
         }
-        executor_interpret(x, block);
-        may_compile = x->jit != NULL;
+        may_run_hot = true;
     }
 }
 

@@ -34,7 +34,7 @@ struct guest {
     bool (*jump_at_once)(struct executor *x, uint32_t target, unsigned kind);
     bool (*const *helpers)(struct executor *x, const struct ir_op *op);
     const struct guest_trial *trial;
-    /* The registers most worth keeping in host registers, best first; 0 ends the list. */
+    /* The ten registers most worth keeping in host registers. */
     const uint8_t *busiest_registers;
 };
 

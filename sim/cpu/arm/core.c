@@ -163,8 +163,8 @@ static void jump(struct executor *x, uint32_t target, unsigned kind)
     }
 }
 
-static const uint8_t busiest_registers[] = {R0,     R0 + 1, R0 + 2,  R0 + 3, R0 + 4, R0 + 5,
-                                            R0 + 6, R0 + 7, R0 + 12, SP,     LR,     0};
+static const uint8_t busiest_registers[] = {R0,     R0 + 1, R0 + 2, R0 + 3,  R0 + 4,
+                                            R0 + 5, R0 + 6, R0 + 7, R0 + 12, SP};
 
 static const struct guest thumb_guest = {
     .prepare = prepare,

@@ -17,3 +17,6 @@ bool interpreter_condition_holds(const uint32_t *registers, enum ir_condition co
 
 /* Runs one of the operations IR_FLAGS_*. */
 void interpreter_set_flags(uint32_t *registers, const struct ir_op *op, uint32_t a, uint32_t b);
+
+/* The result of one of the operations IR_FLOAT_*. */
+uint32_t interpreter_float(uint32_t *registers, const struct ir_op *op, uint32_t a, uint32_t b);

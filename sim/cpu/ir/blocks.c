@@ -6,7 +6,7 @@
 enum {
     FIRST_BUCKET_COUNT = 256,
     GROWTH = 2,
-    SLAB_BYTES = 16 * KIB,
+    SLAB_BYTES = BLOCKS_MAX_ALLOTMENT,
 };
 
 /* Blocks go all at once, so they are cut from slabs. Freed, those leave whole pages unused. */

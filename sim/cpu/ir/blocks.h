@@ -4,6 +4,7 @@
 #include "sim/cpu/ir/builder.h"
 
 struct known_load;
+struct thread;
 struct trace;
 
 struct ir_block {
@@ -11,15 +12,28 @@ struct ir_block {
     uint32_t pc;
     uint32_t mode;
     uint32_t runs; /* how often it was reached, until it is hot */
+    /* How it ended on those runs. */
+    uint32_t last_target;
+    uint8_t jumps;
+    uint8_t target_changes;
     uint16_t instruction_count;
+    bool starts_path;
+    bool starts_loop;
     /* It has a breakpoint, or is not yet known to be covered, and so is only interpreted. */
     bool observed;
-    struct trace *traces;          /* the JIT's code that starts here */
-    const uint8_t *entry;          /* and that of it which expects the flags stored, or NULL */
+    union {
+        struct trace *traces;  /* the JIT's code that starts here */
+        struct thread *thread; /* or, without a JIT, the threaded code */
+    };
+    const uint8_t *entry;          /* the trace that expects the flags stored, or NULL */
     struct known_load *known_load; /* this and the next are for x64/detours.c */
     uint32_t last_visit;
     struct ir_op *ops;
     struct ir_instruction instructions[];
+};
+
+enum {
+    BLOCKS_MAX_ALLOTMENT = 16 * KIB
 };
 
 struct block_cache {
@@ -61,4 +75,14 @@ static inline const struct ir_instruction *block_last(const struct ir_block *blo
 static inline uint32_t block_end(const struct ir_block *block)
 {
     return block_last(block)->pc + block_last(block)->size;
+}
+
+/* Notes that a run of a block that is not yet hot went on at `pc`. */
+static inline void block_note_end(struct ir_block *block, uint32_t pc)
+{
+    if (pc != block_end(block) && block->jumps < UINT8_MAX) {
+        block->jumps++;
+        block->target_changes += pc != block->last_target;
+        block->last_target = pc;
+    }
 }

@@ -172,6 +172,7 @@ struct ir_instruction {
     uint8_t condition; /* an ir_condition */
     uint8_t sequence;
     uint8_t next_sequence;
+    bool returns;  /* its indirect jump is, by its looks, a function's return */
     uint8_t edges; /* IR_EDGES bits: what it reports while edges are counted */
 };
 
@@ -181,9 +182,12 @@ enum {
     /* Stand for the target in an edge of IR_EDGES_WAYS. */
     IR_WAY_PASSED = 0,
     IR_WAY_TAKEN = 2,
+    IR_WAY_NONE = 1, /* for the engines: no edge */
 };
 
 enum {
+    /* An indirect jump to an instruction's address plus this does no more than to go there. */
+    IR_TARGET_TAG = 1,
     IR_MAX_MULTIPLE = 17, /* registers in one IR_LOAD_MULTIPLE or IR_STORE_MULTIPLE */
 };
 
@@ -199,6 +203,34 @@ unsigned ir_written_registers(const struct ir_op *op, uint8_t registers[IR_MAX_M
 static inline bool ir_is_pure(const struct ir_op *op)
 {
     return op->code <= IR_NOT_EQUAL;
+}
+
+static inline bool ir_is_access(const struct ir_op *op)
+{
+    return op->code >= IR_LOAD && op->code <= IR_STORE_MULTIPLE;
+}
+
+static inline bool ir_is_store(const struct ir_op *op)
+{
+    return op->code == IR_STORE || op->code == IR_STORE_MULTIPLE;
+}
+
+static inline bool ir_is_multiple(const struct ir_op *op)
+{
+    return op->code == IR_LOAD_MULTIPLE || op->code == IR_STORE_MULTIPLE;
+}
+
+static inline unsigned ir_access_bytes(const struct ir_op *op)
+{
+    if (!ir_is_multiple(op)) {
+        return op->aux & IR_ACCESS_SIZE;
+    }
+    return 4 * ((unsigned)__builtin_popcount(op->list) + (op->b != IR_NONE));
+}
+
+static inline bool ir_is_float(const struct ir_op *op)
+{
+    return op->code >= IR_FLOAT_ADD && op->code <= IR_FLOAT_FROM_HALF;
 }
 
 static inline bool ir_is_jump(const struct ir_op *op)

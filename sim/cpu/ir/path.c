@@ -1,17 +1,37 @@
 #include "sim/cpu/ir/path.h"
 
 enum {
-    NO_CALL = 0 /* IR_CONSTANT, which nothing writes */
+    NO_CALL = 0, /* IR_CONSTANT, which nothing writes */
+    MAX_CALL_DEPTH = 4,
+    /* A block that has had less than this part of the runs that make it hot is left out. */
+    COLD_FRACTION = 8,
+    /* A path of this many steps ends where another starts, rather than repeat it. */
+    WORTHWHILE_STEPS = 16,
+    /* A short loop is repeated, so that its turns share the budget's test and their looks. */
+    UNROLLED_MAX_STEPS = 32,
+    UNROLLED_MAX_TURNS = 4,
+};
+
+struct call {
+    uint32_t return_target;
+    unsigned first_visit;
 };
 
 struct chooser {
     struct path *path;
+    struct executor *executor;
+    struct path_rules rules;
+    const struct ir_block *start;
     uint32_t context;
-    bool (*can_compile)(const struct ir_op *op, uint32_t mode);
-    /* While a register is known to hold the return address of the call that was followed last,
-     * the return can be followed too. */
+    unsigned turns;
+    /* The calls that were followed and have not returned. */
+    struct call calls[MAX_CALL_DEPTH];
+    unsigned depth;
+    /* Is known to hold the return address of the last call. */
     uint8_t link_register;
-    uint32_t return_pc;
+    /* The blocks so far, but for those of calls that have returned. */
+    const struct ir_block *visits[PATH_MAX_STEPS];
+    unsigned visit_count;
 };
 
 unsigned flags_set_by(const struct ir_op *op)
@@ -44,9 +64,9 @@ unsigned flags_of_condition(enum ir_condition condition)
 }
 
 /* Wherever compiled code can be left, every flag must be known. */
-static unsigned live_before(const struct ir_op *op, unsigned live)
+static unsigned live_before(const struct ir_op *op, const struct access_plan *access, unsigned live)
 {
-    if (op->code >= IR_LOAD) {
+    if (ir_is_access(op) ? access->looks || access->tests_alignment : op->code > IR_LOAD) {
         return FLAGS_ALL;
     }
     if (op->code == IR_FLAGS_CARRY_SHIFT) {
@@ -63,8 +83,8 @@ static void find_live_flags(struct path *path)
         struct path_step *step = &path->steps[i];
         step->live_out = (uint8_t)live;
         for (unsigned j = step->op_count; j-- > 0;) {
-            step->live_after[j] = (uint8_t)live;
-            live = live_before(&step->ops[j], live);
+            step->plans[j].live_after = (uint8_t)live;
+            live = live_before(&step->ops[j], &step->plans[j].access, live);
         }
         if (step->interpreted) {
             live = FLAGS_ALL;
@@ -87,35 +107,90 @@ static void watch_link_register(struct chooser *chooser, const struct ir_op *op)
     }
 }
 
-/* Decides where the path goes after a step that always jumps. */
-static void follow_jump(struct chooser *chooser, struct path_step *step)
+static void note_call(struct chooser *chooser, const struct path_step *step)
+{
+    if (step->op_count < 2) {
+        return;
+    }
+    const struct ir_op *link = &step->ops[step->op_count - 2];
+    uint32_t return_target = step->instruction->pc + step->instruction->size + IR_TARGET_TAG;
+    if (link->code != IR_MOVE || link->a != IR_CONSTANT || link->constant != return_target) {
+        return;
+    }
+    if (chooser->depth == MAX_CALL_DEPTH) {
+        chooser->depth = 0; /* the outer returns are then not foreseen */
+    }
+    chooser->calls[chooser->depth++] = (struct call){return_target, chooser->visit_count};
+    chooser->link_register = link->d;
+}
+
+static void follow_indirect(struct chooser *chooser, const struct ir_block *block,
+                            struct path_step *step)
 {
     struct path *path = chooser->path;
-    const struct ir_op *jump = &step->ops[step->op_count - 1];
-    if (jump->code == IR_JUMP) {
-        if (step->op_count == 2) { /* a call: the first operation sets the link register */
-            chooser->link_register = step->ops[0].d;
-            chooser->return_pc = path->next_pc;
-        }
-        path->next_pc = jump->constant;
+    if (step->instruction->returns && chooser->depth > 0) {
+        const struct call *call = &chooser->calls[--chooser->depth];
+        chooser->visit_count = call->first_visit;
+        step->target = call->return_target;
+        step->follows = step->ops[step->op_count - 1].a != chooser->link_register;
+        step->op_count -= !step->follows;
+        chooser->link_register = NO_CALL;
+    } else if (block->target_changes == 1) {
+        step->target = block->last_target + IR_TARGET_TAG;
+        step->follows = true;
+        note_call(chooser, step);
+    } else {
+        path->runs_on = false;
+        return;
+    }
+    path->next_pc = step->target - IR_TARGET_TAG;
+}
+
+/* Of a block that has never run, a branch backwards is taken to close a loop. */
+static void follow_branch(struct path *path, const struct ir_block *block, struct path_step *step)
+{
+    unsigned runs = (unsigned)min_u64(max_u64(block->runs, block->jumps), UINT8_MAX);
+    unsigned jumps = block->jumps;
+    if (runs == 0) {
+        runs = 1;
+        jumps = step->ops->constant <= step->instruction->pc;
+    }
+    step->follows = 2 * jumps > runs;
+    path->end_weight = (uint16_t)(path->end_weight * (step->follows ? jumps : runs - jumps) / runs);
+    if (step->follows) {
+        path->next_pc = step->ops->constant;
+    }
+}
+
+/* Decides where the path goes after a step. */
+static void follow(struct chooser *chooser, const struct ir_block *block, struct path_step *step)
+{
+    struct path *path = chooser->path;
+    const struct ir_op *last = step->op_count > 0 ? &step->ops[step->op_count - 1] : NULL;
+    if (path_step_branches(step)) {
+        follow_branch(path, block, step);
+    } else if (step->instruction->condition != IR_ALWAYS || last == NULL) {
+        return;
+    } else if (step->interpreted) {
+        path->runs_on = false;
+    } else if (last->code == IR_JUMP) {
+        note_call(chooser, step);
+        path->next_pc = last->constant;
         step->op_count--;
-    } else if (jump->code == IR_JUMP_INDIRECT) {
-        path->runs_on = jump->a == chooser->link_register && step->instruction->edges == 0;
-        path->next_pc = chooser->return_pc;
-        step->op_count -= path->runs_on;
+    } else if (last->code == IR_JUMP_INDIRECT) {
+        follow_indirect(chooser, block, step);
     }
 }
 
 /* Returns whether the path is to go on. */
-static bool add_step(struct chooser *chooser, const struct ir_instruction *instruction,
-                     const struct ir_op *ops)
+static bool add_step(struct chooser *chooser, const struct ir_block *block,
+                     const struct ir_instruction *instruction)
 {
     struct path *path = chooser->path;
+    const struct ir_op *ops = &block->ops[instruction->first_op];
     const struct ir_op *last = instruction->op_count > 0 ? &ops[instruction->op_count - 1] : NULL;
-    bool jumps = last != NULL && ir_is_jump(last);
-    unsigned cycles = instruction->cycles + (jumps ? last->aux : 0);
-    if (path->step_count == PATH_MAX_STEPS || path->cycles + cycles > PATH_MAX_CYCLES ||
-        path->op_count + instruction->op_count > PATH_MAX_OPS) {
+    unsigned cycles = instruction->cycles + (last != NULL && ir_is_jump(last) ? last->aux : 0);
+    if (path->cycles + cycles > PATH_MAX_CYCLES) {
         return false;
     }
     struct path_step *step = &path->steps[path->step_count++];
@@ -123,65 +198,102 @@ static bool add_step(struct chooser *chooser, const struct ir_instruction *instr
         .instruction = instruction,
         .ops = ops,
         .op_count = instruction->op_count,
-        .live_after = &path->liveness[path->op_count],
+        .plans = &path->plans[path->op_count],
+        .weight = path->end_weight,
     };
     path->op_count += instruction->op_count;
     path->cycles += cycles;
     path->next_pc = instruction->pc + instruction->size;
     path->next_sequence = instruction->next_sequence;
     for (unsigned i = 0; i < step->op_count; i++) {
-        step->interpreted |= !chooser->can_compile(&ops[i], chooser->context);
+        step->interpreted |= !chooser->rules.can_prepare(&ops[i], chooser->context);
         watch_link_register(chooser, &ops[i]);
     }
-
-    if (instruction->condition != IR_ALWAYS) {
-        /* A branch backwards closes a loop, and what follows the loop is colder. */
-        return !(jumps && last->code == IR_JUMP && last->constant <= instruction->pc);
-    }
-    if (step->interpreted) {
-        path->runs_on = false;
-    } else if (jumps) {
-        follow_jump(chooser, step);
-    }
+    follow(chooser, block, step);
     return path->runs_on;
-}
-
-static bool visits(const struct path *path, uint32_t pc)
-{
-    for (unsigned i = 0; i < path->step_count; i++) {
-        if (path->steps[i].instruction->pc == pc) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static bool add_block(struct chooser *chooser, const struct ir_block *block)
 {
+    chooser->visits[chooser->visit_count++] = block;
     for (unsigned i = 0; i < block->instruction_count; i++) {
-        const struct ir_instruction *instruction = &block->instructions[i];
-        if (!add_step(chooser, instruction, &block->ops[instruction->first_op])) {
+        if (!add_step(chooser, block, &block->instructions[i])) {
             return false;
         }
     }
     return true;
 }
 
-void path_choose(struct path *path, struct executor *x, const struct ir_block *block,
-                 bool (*can_compile)(const struct ir_op *op, uint32_t mode))
+static bool has_room_for(const struct chooser *chooser, const struct ir_block *block)
+{
+    const struct path *path = chooser->path;
+    unsigned op_count = block_last(block)->first_op + block_last(block)->op_count;
+    return path->step_count + block->instruction_count <= chooser->rules.max_steps &&
+           path->op_count + op_count <= chooser->rules.max_ops;
+}
+
+static bool has_visited(const struct chooser *chooser, const struct ir_block *block)
+{
+    for (unsigned i = 0; i < chooser->visit_count; i++) {
+        if (chooser->visits[i] == block) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool takes_another_turn(struct chooser *chooser)
+{
+    const struct path *path = chooser->path;
+    unsigned turn_steps = path->step_count / ++chooser->turns;
+    chooser->visit_count = 0;
+    chooser->depth = 0;
+    chooser->link_register = NO_CALL;
+    return chooser->turns < UNROLLED_MAX_TURNS && path->end_weight >= PATH_CERTAIN / 2 &&
+           path->step_count + turn_steps <= UNROLLED_MAX_STEPS;
+}
+
+static bool goes_on_with(struct chooser *chooser, const struct ir_block *block)
+{
+    struct path *path = chooser->path;
+    if (block == chooser->start) {
+        path->loops = !has_room_for(chooser, block) || !takes_another_turn(chooser);
+        return !path->loops;
+    }
+    if (block == NULL || block->observed || !has_room_for(chooser, block) ||
+        has_visited(chooser, block)) {
+        return false;
+    }
+    bool repeats_another =
+        block->starts_path && chooser->depth == 0 && path->step_count >= WORTHWHILE_STEPS;
+    return chooser->turns > 0 || (!block->starts_loop && !repeats_another &&
+                                  block->runs >= chooser->executor->hot_threshold / COLD_FRACTION);
+}
+
+void path_choose(struct path *path, struct executor *x, struct ir_block *block,
+                 struct path_rules rules)
 {
     struct chooser chooser = {
         .path = path,
+        .executor = x,
+        .rules = rules,
+        .start = block,
         .context = block->mode & ~(uint32_t)IR_MODE_SEQUENCE,
-        .can_compile = can_compile,
     };
     path->step_count = 0;
     path->op_count = 0;
     path->cycles = 0;
     path->runs_on = true;
-    while (block != NULL && !block->observed && add_block(&chooser, block) &&
-           !visits(path, path->next_pc)) {
-        block = executor_block(x, path->next_pc, chooser.context | path->next_sequence);
+    path->loops = false;
+    path->end_weight = PATH_CERTAIN;
+    for (const struct ir_block *next = block; add_block(&chooser, next);) {
+        next = executor_block(x, path->next_pc, chooser.context | path->next_sequence);
+        if (!goes_on_with(&chooser, next)) {
+            break;
+        }
     }
+    block->starts_path = true;
+    block->starts_loop = path->loops && path->end_weight >= PATH_CERTAIN / 2;
+    path_plan_accesses(path, rules.shares_looks);
     find_live_flags(path);
 }

@@ -249,11 +249,27 @@ void x64_move_pointer(struct assembler *as, enum x64_register to, uint64_t point
     put_word(as, (int32_t)(pointer >> 32));
 }
 
-/* The padding is never executed, so it is breakpoints. */
 void x64_align(struct assembler *as, unsigned bytes)
 {
-    while (as->position % bytes != 0) {
-        put_byte(as, 0xcc);
+    enum {
+        NOP = 0x90,
+        LONG_NOP = MAP_0F | 0x1f,
+        LONG_NOP_BYTES = 8,
+    };
+    while (-as->position % bytes >= LONG_NOP_BYTES) {
+        x64_op(as, LONG_NOP, 0, x64_indexed(RAX, RAX, 0, INT32_MAX));
+    }
+    /* The rest is one instruction, with as many prefixes as it takes. */
+    for (unsigned left = -as->position % bytes; left > 0; left--) {
+        put_byte(as, left > 1 ? 0x66 : NOP);
+    }
+}
+
+void x64_reserve(struct assembler *as, unsigned bytes)
+{
+    const uint8_t breakpoint = 0xcc;
+    while (bytes-- > 0) {
+        put_byte(as, breakpoint);
     }
 }
 

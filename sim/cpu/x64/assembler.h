@@ -23,8 +23,7 @@ enum x64_register {
     X64_REGISTER_COUNT,
     NO_REGISTER = X64_REGISTER_COUNT,
     XMM0 = 0,
-    XMM1 = 1,
-    XMM2 = 2,
+    XMM_COUNT = 16,
 };
 
 /* The low bit inverts. */
@@ -101,6 +100,8 @@ enum x64_opcode {
     X64_SARX = PREFIX_F3 | MAP_0F38 | 0xf7,
     X64_VMOVD_TO_XMM = PREFIX_66 | MAP_0F | 0x6e,
     X64_VMOVD_FROM_XMM = PREFIX_66 | MAP_0F | 0x7e,
+    X64_VMOVAPS = MAP_0F | 0x28,
+    X64_VANDPS = MAP_0F | 0x54,
     X64_VXORPS = MAP_0F | 0x57,
     X64_VADDSS = PREFIX_F3 | MAP_0F | 0x58,
     X64_VSUBSS = PREFIX_F3 | MAP_0F | 0x5c,
@@ -194,7 +195,10 @@ void x64_ret(struct assembler *as);
 void x64_jump_indirect(struct assembler *as, struct x64_operand rm);
 void x64_call_indirect(struct assembler *as, struct x64_operand rm);
 void x64_move_pointer(struct assembler *as, enum x64_register to, uint64_t pointer);
+/* Pads with instructions that do nothing. */
 void x64_align(struct assembler *as, unsigned bytes);
+/* Leaves room for code that is written later. */
+void x64_reserve(struct assembler *as, unsigned bytes);
 
 /* Emits a jump whose target is set later, and returns its site for that. */
 uint32_t x64_jump(struct assembler *as, enum x64_condition condition);

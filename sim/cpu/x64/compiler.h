@@ -5,7 +5,7 @@
  * by exiting before the instruction has changed anything. It calls C only in detours.c.
  *
  * Host registers: RBP is the base of the address space; R15 is the counter below; RAX and RDX are
- * scratch; RCX is T0; the rest hold the busiest guest registers, zero-extended, throughout.
+ * scratch; RCX is T0; the other ten are the homes of IR registers, zero-extended.
  */
 #pragma once
 
@@ -14,7 +14,8 @@
 #include "sim/cpu/x64/assembler.h"
 
 /* The counter is the cycles left, shifted up, plus the instructions done: one addition keeps both.
- * Every instruction takes a cycle, so the two never meet. */
+ * Every instruction takes a cycle, so the two never meet. On the way into a trace it is charged
+ * with all that the trace may take, and on the way out with the difference. */
 enum {
     COUNTER_SHIFT = 22,
     COUNTER_MAX_CYCLES = (1 << COUNTER_SHIFT) - 1,
@@ -34,6 +35,17 @@ enum {
     EDGE_COUNTS_OFFSET = -SPACE_SCRATCH_BYTES,
     JUMP_TABLE_OFFSET = -SPACE_CPU_SCRATCH_BYTES,
     TRUTH_TABLE_OFFSET = -1024, /* for each condition, a byte for each value of NZCV */
+    FLOAT_CONSTANTS_OFFSET = TRUTH_TABLE_OFFSET - 64,
+};
+
+enum {
+    HOME_COUNT = 10
+};
+
+/* The IR register that each home holds. Every trace has its own choice. C code and the table of
+ * indirect jumps know only the usual one, which is the guest's busiest registers. */
+struct homes {
+    uint8_t of[HOME_COUNT];
 };
 
 /*
@@ -46,9 +58,17 @@ struct flag_sources {
     struct ir_op of[GROUP_COUNT]; /* all zeros where the group is stored in the state */
 };
 
+/* In a source, `list` is what has been added to register a since. */
+static inline int32_t flag_source_drift(const struct ir_op *source)
+{
+    return (int16_t)source->list;
+}
+
 enum exit_kind {
     EXIT_LINK,         /* a jump to code that is not linked yet */
-    EXIT_INDIRECT,     /* a jump that missed the table; the target is in EAX */
+    EXIT_CAREFUL,      /* a shared look has failed: a link to a trace that shares none */
+    EXIT_INDIRECT,     /* a jump that missed the table */
+    EXIT_UNEXPECTED,   /* one that does not go where the path goes, and has no code for the table */
     EXIT_BUDGET,       /* the path does not fit in the cycles that are left */
     EXIT_INTERPRET,    /* the instruction is the interpreter's to run */
     EXIT_UNKNOWN_LOAD, /* the same, from the code that detours.c adds */
@@ -57,29 +77,41 @@ enum exit_kind {
 struct exit {
     uint8_t kind;
     uint8_t sequence;
-    uint8_t jump_cycles; /* for EXIT_INDIRECT, whose pc is that of the jump */
+    uint8_t jump_cycles; /* for an indirect jump, where the pc is that of the jump */
     uint8_t jump_kind;
+    uint8_t jump_register;
+    bool has_room; /* for a link to take the place of the jump */
+    struct homes homes;
     uint32_t pc;
     int32_t pending; /* still to be added to the counter */
     uint32_t site;   /* of the jump that leads to the exit */
+    int32_t edge;    /* the place of an edge that is still to be counted, or NO_EDGE */
     struct flag_sources flags;
+};
+
+enum {
+    NO_EDGE = -1
 };
 
 /* A compiled path. It lies in the cache of blocks. */
 struct trace {
     struct trace *next_version; /* of the same block */
     struct flag_sources flags;  /* as it expects them */
-    uint32_t position;
+    struct homes homes;
+    bool careful;    /* each access has its own look */
     uint32_t cycles; /* at most */
+    uint32_t door;   /* the way in with the usual homes */
+    uint32_t test;   /* of the counter's sign, once it is charged */
+    uint32_t body;
 };
 
 struct jit {
     struct executor *executor;
     struct assembler as;
     const uint8_t *executable;
-    uint8_t host_registers[UINT8_MAX + 1]; /* for each IR register, or NO_REGISTER */
-    uint32_t leave_position;               /* expects the exit's number in EDX */
-    uint32_t first_trace_position;         /* 0 until the way in and out has been emitted */
+    struct homes usual_homes;
+    uint32_t leave_position;       /* expects the exit's number in EDX */
+    uint32_t first_trace_position; /* 0 until the way in and out has been emitted */
     bool jump_table_used;
     struct exit *exits;
     uint32_t exit_count;
@@ -93,13 +125,21 @@ struct jit {
 struct second_look {
     uint32_t exit;
     int32_t map_offset;
-    uint8_t address_register;
+    int32_t first; /* from the base */
+    uint8_t base;
     uint8_t size;
 };
 
 enum {
-    PATH_MAX_EXITS = 3 * PATH_MAX_OPS + PATH_MAX_STEPS + 2,
+    PATH_MAX_EXITS = 3 * PATH_MAX_OPS + PATH_MAX_STEPS + 4,
     PATH_MAX_CODE_BYTES = 192 * KIB,
+};
+
+/* Floating-point registers are always in the state, and recent ones are in XMM registers too. */
+struct float_copies {
+    uint8_t of[XMM_COUNT]; /* an IR register, or IR_CONSTANT for none */
+    uint16_t last_use[XMM_COUNT];
+    uint16_t uses;
 };
 
 struct compiler {
@@ -112,6 +152,11 @@ struct compiler {
     struct flag_sources flags;
     unsigned host_flags; /* the groups that the host's flags now show */
     bool host_borrows;   /* the host's carry is the inverse of C */
+    struct homes homes;
+    uint8_t host_registers[UINT8_MAX + 1]; /* for each IR register, or NO_REGISTER */
+    bool is_float[UINT8_MAX + 1];          /* floating-point operations of the path use it */
+    struct float_copies floats;
+    uint32_t first_exit;
     struct second_look second_looks[PATH_MAX_OPS];
     unsigned second_look_count;
 };
@@ -127,7 +172,7 @@ static inline struct x64_operand locate(const struct compiler *c, unsigned reg, 
     if (reg == IR_CONSTANT) {
         return x64_immediate(constant);
     }
-    enum x64_register host = c->jit->host_registers[reg];
+    enum x64_register host = c->host_registers[reg];
     return host == NO_REGISTER ? state_slot(reg) : x64_register(host);
 }
 
@@ -153,7 +198,7 @@ static inline struct x64_operand not_immediate(struct compiler *c, struct x64_op
 static inline enum x64_register result_register(const struct compiler *c, unsigned reg,
                                                 enum x64_register spare)
 {
-    enum x64_register host = c->jit->host_registers[reg];
+    enum x64_register host = c->host_registers[reg];
     return host == NO_REGISTER ? spare : host;
 }
 
@@ -171,23 +216,64 @@ static inline void jit_note_change(struct jit *jit)
 /* jit.c */
 /* For a path's code and exits. */
 bool jit_make_room(struct jit *jit);
+struct trace *jit_find_trace(const struct ir_block *block, const struct flag_sources *flags,
+                             bool careful);
 
 /* detours.c */
 /* Runs the instruction at which `exit` was taken, which is the first of `block`. */
 void detour_run(struct jit *jit, const struct exit *exit, struct ir_block *block);
 
 /* compiler.c */
+/* Compiles `trace`, whose flags are set, to follow on from `from`. Returns the position that the
+ * exit is to jump to. The caller has made room for the code and the exits. */
+uint32_t compile_path(struct jit *jit, struct trace *trace, struct ir_block *block,
+                      const struct exit *from);
 /* These bracket code that stands in for the first instruction of `block`, where `exit` leaves. */
 void compile_from_exit(struct compiler *c, struct jit *jit, const struct exit *exit,
                        const struct ir_block *block);
-void compile_to_next_instruction(struct compiler *c, uint32_t first_exit);
-/* The caller has made room for the code and the exits. Returns the cycles that it takes at most. */
-unsigned compile_path(struct jit *jit, const struct ir_block *block,
-                      const struct flag_sources *flags);
-/* Code that stores the flags, then goes on at `position`. */
-void compile_flag_store(struct jit *jit, const struct flag_sources *flags, uint32_t position);
+void compile_to_next_instruction(struct compiler *c);
+
+/* links.c */
+static inline int32_t cycles_cost(unsigned cycles)
+{
+    return -(int32_t)(cycles << COUNTER_SHIFT);
+}
+
+static inline int32_t instruction_cost(unsigned cycles)
+{
+    return 1 + cycles_cost(cycles);
+}
+
+/* Starts code that goes on from an exit, and counts the exit's edge. */
+void compiler_start(struct compiler *c, struct jit *jit, const struct exit *from, uint32_t mode);
+/* Ends it, with the stubs of its own exits. */
+void compiler_finish(struct compiler *c);
+struct exit *exit_if(struct compiler *c, enum x64_condition condition, enum exit_kind kind,
+                     uint32_t pc, uint8_t sequence);
 /* If the host condition holds, leaves the instruction to the interpreter. Returns the exit. */
 uint32_t interpret_if(struct compiler *c, enum x64_condition condition);
+void add_to_counter(struct compiler *c, int32_t amount);
+/* These two change RAX. The second counts the instruction's jump to `target`. */
+void compile_edge(struct compiler *c, int32_t place);
+void compile_target_edge(struct compiler *c, struct x64_operand target);
+/* Makes the flags, the homes and the counter what the trace's `test` expects. */
+void compile_arrival(struct compiler *c, const struct trace *trace);
+/* Goes on at `pc`, in a trace if there is one yet. `kind` is EXIT_LINK or EXIT_CAREFUL. */
+void compile_link(struct compiler *c, enum exit_kind kind, uint32_t pc, uint8_t sequence);
+/* Goes on through the table. `jump` has what an exit says of an indirect jump. */
+void compile_lookup(struct compiler *c, const struct exit *jump);
+/* From now on the exit leads to the trace, or to the table. The caller has made room. */
+void link_to_trace(struct jit *jit, const struct exit *exit, const struct trace *trace);
+void link_to_table(struct jit *jit, const struct exit *exit);
+
+/* homes.c */
+extern const uint8_t home_registers[HOME_COUNT];
+bool homes_equal(const struct homes *a, const struct homes *b);
+/* The homes for a path that is entered with the compiler's. */
+struct homes homes_choose(const struct compiler *c, const struct path *path);
+/* The first only tells the compiler; the second moves the registers, and keeps the host's flags. */
+void homes_assume(struct compiler *c, const struct homes *homes);
+void homes_change(struct compiler *c, const struct homes *homes);
 
 /* flags.c */
 bool flags_equal(const struct flag_sources *a, const struct flag_sources *b);
@@ -198,6 +284,8 @@ void flags_compile(struct compiler *c, const struct ir_op *op);
 void flags_store(struct compiler *c, unsigned groups);
 /* Call before `op` writes its results. Keeps the host's flags. */
 void flags_before_writes(struct compiler *c, const struct ir_op *op);
+/* The same, right before an `op` that is sure to run. */
+void flags_before_step(struct compiler *c, const struct ir_op *op);
 /* Returns the host condition that now stands for `condition`. */
 enum x64_condition flags_test(struct compiler *c, enum ir_condition condition);
 /* Puts C, or its inverse, in the host's carry. */
@@ -215,12 +303,22 @@ void compile_variable_shift(struct compiler *c, enum ir_code code, enum x64_regi
                             struct x64_operand value);
 
 /* memory.c */
-void compile_memory(struct compiler *c, const struct ir_op *op);
+void compile_memory(struct compiler *c, const struct ir_op *op, const struct access_plan *plan);
 void compile_second_look(struct compiler *c, const struct second_look *look);
 
 /* float.c */
 bool can_compile_float(const struct ir_op *op, uint32_t mode);
 void compile_float(struct compiler *c, const struct ir_op *op);
+/* Compiles a move, negation or absolute value between floats. False if `op` is none of those. */
+bool compile_float_move(struct compiler *c, const struct ir_op *op);
+void compile_float_transfer(struct compiler *c, bool write, unsigned reg, struct x64_operand place);
+void floats_set_up(uint8_t *space);
+/* Sets `is_float`. */
+void floats_find(struct compiler *c, const struct path *path);
+/* Drops the copies of what `op` writes. */
+void floats_forget(struct compiler *c, const struct ir_op *op);
+/* Where two ways join: keeps the copies that the other way has too. */
+void floats_join(struct compiler *c, const struct float_copies *other);
 
 /* host.c */
 /* Around compiled code that may use floating point. Gathers the cumulative flags in `status`. */

@@ -58,7 +58,6 @@ static void link_to_known_load(struct jit *jit, struct exit exit, const struct i
     }
     const struct ir_instruction *instruction = block->instructions;
     const struct ir_op *load = &block->ops[instruction->op_count - 1];
-    uint32_t first_exit = jit->exit_count;
     struct compiler c;
     x64_patch(&jit->as, exit.site, jit->as.position);
     compile_from_exit(&c, jit, &exit, block);
@@ -72,7 +71,7 @@ static void link_to_known_load(struct jit *jit, struct exit exit, const struct i
     jit->exits[unknown].kind = EXIT_UNKNOWN_LOAD;
     flags_before_writes(&c, load);
     store_result(&c, load->d, RAX);
-    compile_to_next_instruction(&c, first_exit);
+    compile_to_next_instruction(&c);
 }
 
 /* The block's first instruction, if that is one operation, or one after a sum for its address. */

@@ -12,7 +12,7 @@ static bool is_stored(const struct ir_op *source)
 static bool same_source(const struct ir_op *x, const struct ir_op *y)
 {
     return x->code == y->code && x->a == y->a && x->b == y->b && x->aux == y->aux &&
-           x->constant == y->constant;
+           x->list == y->list && x->constant == y->constant;
 }
 
 static bool uses(const struct ir_op *source, unsigned reg)
@@ -35,13 +35,19 @@ bool flags_equal(const struct flag_sources *a, const struct flag_sources *b)
     return true;
 }
 
+static uint32_t first_operand(const struct ir_op *source, const uint32_t *registers)
+{
+    return registers[source->a] - (uint32_t)flag_source_drift(source);
+}
+
 void flags_evaluate(const struct flag_sources *flags, uint32_t *registers)
 {
     const struct ir_op *first = &flags->of[GROUP_NZ];
     if (same_source(first, &flags->of[GROUP_C]) && same_source(first, &flags->of[GROUP_V])) {
         registers[IR_CONSTANT] = first->constant;
         if (!is_stored(first)) {
-            interpreter_set_flags(registers, first, registers[first->a], registers[first->b]);
+            interpreter_set_flags(registers, first, first_operand(first, registers),
+                                  registers[first->b]);
         }
         return;
     }
@@ -52,7 +58,8 @@ void flags_evaluate(const struct flag_sources *flags, uint32_t *registers)
         }
         uint32_t results[IR_V + 1];
         registers[IR_CONSTANT] = source->constant;
-        interpreter_set_flags(results, source, registers[source->a], registers[source->b]);
+        interpreter_set_flags(results, source, first_operand(source, registers),
+                              registers[source->b]);
         if (group == GROUP_NZ) {
             registers[IR_N] = results[IR_N];
         }
@@ -84,6 +91,10 @@ static void compute(struct compiler *c, const struct ir_op *source)
 {
     struct x64_operand a = locate(c, source->a, source->constant);
     struct x64_operand b = locate(c, source->b, source->constant);
+    if (flag_source_drift(source) != 0) {
+        x64_op(c->as, X64_LEA, RDX, x64_memory(in_register(c, a, RDX), -flag_source_drift(source)));
+        a = x64_register(RDX);
+    }
     switch (source->code) {
     case IR_FLAGS_SUBTRACT:
         a = b.kind == X64_MEMORY ? x64_register(in_register(c, a, RDX)) : not_immediate(c, a, RDX);
@@ -224,6 +235,29 @@ void flags_before_writes(struct compiler *c, const struct ir_op *op)
     uint8_t written[IR_MAX_MULTIPLE];
     for (unsigned i = ir_written_registers(op, written); i-- > 0;) {
         before_write(c, written[i]);
+    }
+}
+
+/* A counter or a pointer that steps on needs no shadow: the step can be taken back. */
+void flags_before_step(struct compiler *c, const struct ir_op *op)
+{
+    bool steps =
+        (op->code == IR_ADD || op->code == IR_SUBTRACT) && op->a == op->d && op->b == IR_CONSTANT;
+    int64_t step = op->code == IR_ADD ? (int32_t)op->constant : -(int64_t)(int32_t)op->constant;
+    set_sources(c, groups_using(c, op->d) & ~c->live, &stored);
+    struct flag_sources stepped = c->flags;
+    for (struct ir_op *source = stepped.of; source < &stepped.of[GROUP_COUNT]; source++) {
+        int64_t drift = flag_source_drift(source) + step;
+        if (uses(source, op->d)) {
+            steps &=
+                source->b != op->d && source->code != IR_FLAGS_UNPACK && drift == (int16_t)drift;
+            source->list = (uint16_t)drift;
+        }
+    }
+    if (steps) {
+        c->flags = stepped;
+    } else {
+        flags_before_writes(c, op);
     }
 }
 

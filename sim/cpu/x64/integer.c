@@ -298,7 +298,7 @@ void compile_integer(struct compiler *c, const struct ir_op *op, const struct ir
         with_carry(c, op);
         return;
     }
-    flags_before_writes(c, op);
+    flags_before_step(c, op);
     if (op->code == IR_ADD_CHECKED || op->code == IR_SUBTRACT_CHECKED) {
         checked(c, op);
         return;

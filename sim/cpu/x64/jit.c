@@ -11,13 +11,11 @@
 enum {
     /* A block is compiled for this many arrangements of the flags; others store them first. */
     MAX_VERSIONS = 4,
-    TRACE_ALIGNMENT = 16,
 };
 _Static_assert(JIT_MIN_CODE_BYTES > (int)PATH_MAX_CODE_BYTES, "there is room for a path");
 
 /* What compiled code hands back, in RAX and RDX. */
 struct departure {
-    uint32_t jump_target;
     uint32_t exit;
     int64_t counter;
 };
@@ -25,7 +23,6 @@ struct departure {
 typedef struct departure entry_function(uint8_t *space, const uint8_t *code, int64_t counter);
 
 static const uint8_t callee_saved[] = {RBX, RBP, R12, R13, R14, R15};
-static const uint8_t guest_homes[] = {RBX, RSI, RDI, R8, R9, R10, R11, R12, R13, R14};
 static const struct flag_sources all_stored;
 
 struct jit *jit_create(struct executor *x, const struct code_memory *code)
@@ -37,12 +34,7 @@ struct jit *jit_create(struct executor *x, const struct code_memory *code)
     jit->executor = x;
     jit->as = (struct assembler){.code = code->writable, .size = min_u64(code->size, INT32_MAX)};
     jit->executable = code->executable;
-    memset(jit->host_registers, NO_REGISTER, sizeof(jit->host_registers));
-    jit->host_registers[T0] = RCX;
-    const uint8_t *busiest = x->guest->busiest_registers;
-    for (size_t i = 0; i < COUNT_OF(guest_homes) && busiest[i] != 0; i++) {
-        jit->host_registers[busiest[i]] = guest_homes[i];
-    }
+    memcpy(jit->usual_homes.of, x->guest->busiest_registers, HOME_COUNT);
     return jit;
 }
 
@@ -85,10 +77,9 @@ void jit_destroy(struct jit *jit)
 
 static void move_guest_registers(struct jit *jit, unsigned opcode)
 {
-    for (unsigned reg = 0; reg < COUNT_OF(jit->host_registers); reg++) {
-        if (jit->host_registers[reg] != NO_REGISTER) {
-            x64_op(&jit->as, opcode, jit->host_registers[reg], state_slot(reg));
-        }
+    x64_op(&jit->as, opcode, RCX, state_slot(T0));
+    for (unsigned home = 0; home < HOME_COUNT; home++) {
+        x64_op(&jit->as, opcode, home_registers[home], state_slot(jit->usual_homes.of[home]));
     }
 }
 
@@ -111,9 +102,7 @@ static void emit_departure(struct jit *jit)
     struct assembler *as = &jit->as;
     jit->leave_position = as->position;
     move_guest_registers(jit, X64_STORE);
-    x64_op(as, X64_LOAD, RAX, x64_register(RAX));
-    x64_shift(as, WIDE, SHIFT_SHL, RDX, 32);
-    x64_alu_sized(as, WIDE, ALU_OR, x64_register(RAX), x64_register(RDX));
+    x64_move(as, x64_register(RAX), x64_register(RDX));
     x64_op(as, WIDE | X64_LOAD, RDX, x64_register(R15));
     for (size_t i = COUNT_OF(callee_saved); i-- > 0;) {
         x64_pop(as, callee_saved[i]);
@@ -128,6 +117,7 @@ static void set_up(struct jit *jit)
     for (unsigned i = 0; i < 16 * IR_ALWAYS; i++) {
         truths[i] = ir_condition_truth(i / 16) >> i % 16 & 1;
     }
+    floats_set_up(jit->executor->machine->space);
     emit_entry(jit);
     emit_departure(jit);
     jit->first_trace_position = jit->as.position;
@@ -157,72 +147,66 @@ bool jit_make_room(struct jit *jit)
     return true;
 }
 
-static struct trace *add_trace(struct jit *jit, struct ir_block *block,
-                               const struct flag_sources *flags)
+struct trace *jit_find_trace(const struct ir_block *block, const struct flag_sources *flags,
+                             bool careful)
 {
-    struct trace *trace =
-        jit_make_room(jit) ? blocks_allot(&jit->executor->blocks, sizeof(*trace)) : NULL;
+    struct trace *trace = block->traces;
+    while (trace != NULL && (trace->careful != careful || !flags_equal(&trace->flags, flags))) {
+        trace = trace->next_version;
+    }
+    return trace;
+}
+
+/* Beyond MAX_VERSIONS, the flags are stored on the way in. */
+static const struct flag_sources *version_for(const struct ir_block *block, const struct exit *from)
+{
+    unsigned versions = 0;
+    for (const struct trace *trace = block->traces; trace != NULL; trace = trace->next_version) {
+        versions++;
+    }
+    bool exists = jit_find_trace(block, &from->flags, from->kind == EXIT_CAREFUL) != NULL;
+    return exists || versions < MAX_VERSIONS ? &from->flags : &all_stored;
+}
+
+/* Finds or compiles the block's trace for an exit, and links the exit if it has a site. Returns the
+ * trace's door, or NULL for lack of room. Takes a copy of the exit, since compiling moves them. */
+static const uint8_t *link_block(struct jit *jit, struct ir_block *block, struct exit from)
+{
+    if (!jit_make_room(jit)) {
+        return NULL;
+    }
+    const struct flag_sources *flags = version_for(block, &from);
+    bool careful = from.kind == EXIT_CAREFUL;
+    struct trace *trace = jit_find_trace(block, flags, careful);
+    if (trace != NULL) {
+        link_to_trace(jit, &from, trace);
+        return jit->executable + trace->door;
+    }
+    trace = blocks_allot(&jit->executor->blocks, sizeof(*trace));
     if (trace == NULL) {
         return NULL;
     }
     if (jit->first_trace_position == 0) {
         set_up(jit);
     }
-    x64_align(&jit->as, TRACE_ALIGNMENT);
-    *trace = (struct trace){
-        .next_version = block->traces,
-        .flags = *flags,
-        .position = jit->as.position,
-    };
+    *trace = (struct trace){.next_version = block->traces, .flags = *flags, .careful = careful};
     block->traces = trace;
-    return trace;
+    uint32_t start = compile_path(jit, trace, block, &from);
+    if (from.site != 0) {
+        x64_patch(&jit->as, from.site, start);
+    }
+    if (!careful && flags_equal(flags, &all_stored)) {
+        block->entry = jit->executable + trace->door;
+    }
+    return jit->executable + trace->door;
 }
 
-static struct trace *find_trace(const struct ir_block *block, const struct flag_sources *flags)
+static const uint8_t *entry_of(struct jit *jit, struct ir_block *block)
 {
-    struct trace *trace = block->traces;
-    while (trace != NULL && !flags_equal(&trace->flags, flags)) {
-        trace = trace->next_version;
+    if (block->entry != NULL) {
+        return block->entry;
     }
-    return trace;
-}
-
-/* Finds or compiles the version of a block for these flags. Returns NULL for lack of room. */
-static struct trace *compiled(struct jit *jit, struct ir_block *block,
-                              const struct flag_sources *flags)
-{
-    struct trace *trace = find_trace(block, flags);
-    if (trace == NULL) {
-        trace = add_trace(jit, block, flags);
-        if (trace != NULL) {
-            trace->cycles = compile_path(jit, block, flags);
-        }
-        if (trace != NULL && flags_equal(flags, &all_stored)) {
-            block->entry = jit->executable + trace->position;
-        }
-    }
-    return trace;
-}
-
-/* The same, but beyond MAX_VERSIONS the trace only stores the flags and goes on in the plain one.
- */
-static struct trace *trace_for(struct jit *jit, struct ir_block *block,
-                               const struct flag_sources *flags)
-{
-    unsigned versions = 0;
-    for (const struct trace *trace = block->traces; trace != NULL; trace = trace->next_version) {
-        versions++;
-    }
-    if (versions < MAX_VERSIONS || flags_equal(flags, &all_stored) || find_trace(block, flags)) {
-        return compiled(jit, block, flags);
-    }
-    const struct trace *plain = compiled(jit, block, &all_stored);
-    struct trace *trace = plain != NULL ? add_trace(jit, block, flags) : NULL;
-    if (trace != NULL) {
-        trace->cycles = plain->cycles;
-        compile_flag_store(jit, flags, plain->position);
-    }
-    return trace;
+    return link_block(jit, block, (struct exit){.homes = jit->usual_homes, .edge = NO_EDGE});
 }
 
 /* The cycles that compiled code may use. Every instruction takes at least one. */
@@ -269,41 +253,39 @@ static inline struct departure run_code(struct jit *jit, const uint8_t *code, ui
     return departure;
 }
 
-/* The trace for the block at the pc, if that block is hot. */
-static struct trace *successor(struct jit *jit, const struct flag_sources *flags)
+static inline struct ir_block *block_at_pc(const struct executor *x)
 {
-    struct executor *x = jit->executor;
-    uint32_t mode = x->context | x->registers[IR_SEQUENCE];
-    struct ir_block *block = executor_block(x, x->registers[IR_PC], mode);
-    bool is_hot = block != NULL && !block->observed && block->runs >= x->hot_threshold;
-    return is_hot ? trace_for(jit, block, flags) : NULL;
+    return blocks_find(&x->blocks, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
 }
 
-/* Takes a copy of the exit, since compiling moves the exits. */
-static const uint8_t *link_exit(struct jit *jit, struct exit exit)
+static inline struct ir_block *hot_block_at_pc(struct executor *x)
 {
-    struct trace *trace = successor(jit, &exit.flags);
-    if (trace == NULL) {
-        return NULL;
+    struct ir_block *block =
+        executor_block(x, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
+    return block != NULL && !block->observed && block->runs >= x->hot_threshold ? block : NULL;
+}
+
+static const uint8_t *link_exit(struct jit *jit, const struct exit *exit)
+{
+    struct executor *x = jit->executor;
+    if (exit->edge != NO_EDGE) {
+        feedback_note_place(x->machine, (uint32_t)exit->edge);
     }
-    x64_patch(&jit->as, exit.site, trace->position);
-    return jit->executable + trace->position;
+    struct ir_block *block = hot_block_at_pc(x);
+    return block != NULL ? link_block(jit, block, *exit) : NULL;
 }
 
 static const uint8_t *link_target(struct jit *jit, uint32_t target)
 {
     struct executor *x = jit->executor;
-    struct trace *trace = successor(jit, &all_stored);
-    if (trace == NULL) {
-        return NULL;
+    struct ir_block *block = hot_block_at_pc(x);
+    const uint8_t *code = block != NULL ? entry_of(jit, block) : NULL;
+    if (code != NULL) {
+        jit->jump_table_used = true;
+        jump_table(jit)[target / 2 % JUMP_TABLE_ENTRIES] =
+            (struct jump_entry){target, block->mode, code};
     }
-    jit->jump_table_used = true;
-    jump_table(jit)[target / 2 % JUMP_TABLE_ENTRIES] = (struct jump_entry){
-        .target = target,
-        .mode = x->context | x->registers[IR_SEQUENCE],
-        .code = jit->executable + trace->position,
-    };
-    return jit->executable + trace->position;
+    return code;
 }
 
 /* As in the interpreter, the jump happens at the time at which its instruction starts. */
@@ -316,11 +298,6 @@ static inline void finish_indirect_jump(struct executor *x, uint32_t target,
         x->guest->jump(x, target, exit->jump_kind);
         state->cpu_tick += exit->jump_cycles;
     }
-}
-
-static inline struct ir_block *block_at_pc(const struct executor *x)
-{
-    return blocks_find(&x->blocks, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
 }
 
 /* After C code has run an instruction: the code to go on with, if the executor is not needed. */
@@ -337,10 +314,19 @@ static inline const uint8_t *way_back_in(struct jit *jit)
     return block != NULL ? block->entry : NULL;
 }
 
+/* Returns the exit, which compiling moves. */
+static const struct exit *add_lookup(struct jit *jit, uint32_t number)
+{
+    if (jit_make_room(jit)) {
+        link_to_table(jit, &jit->exits[number]);
+    }
+    return &jit->exits[number];
+}
+
 bool jit_run(struct jit *jit, struct ir_block *block)
 {
     struct executor *x = jit->executor;
-    if (block->entry == NULL && compiled(jit, block, &all_stored) == NULL) {
+    if (entry_of(jit, block) == NULL) {
         return false;
     }
     jit_note_change(jit);
@@ -358,11 +344,17 @@ bool jit_run(struct jit *jit, struct ir_block *block)
             }
             detour_run(jit, exit, block);
             code = way_back_in(jit);
-        } else if (exit->kind == EXIT_INDIRECT) {
-            finish_indirect_jump(x, departure.jump_target, exit);
-            code = x->recheck ? way_back_in(jit) : link_target(jit, departure.jump_target);
-        } else if (exit->kind == EXIT_LINK) {
-            code = link_exit(jit, *exit);
+        } else if (exit->kind == EXIT_INDIRECT || exit->kind == EXIT_UNEXPECTED) {
+            exit = exit->kind == EXIT_UNEXPECTED ? add_lookup(jit, departure.exit) : exit;
+            uint32_t target = x->registers[exit->jump_register];
+            finish_indirect_jump(x, target, exit);
+            code = x->recheck ? way_back_in(jit) : link_target(jit, target);
+        } else if (exit->kind != EXIT_BUDGET) {
+            bool was_careful = exit->kind == EXIT_CAREFUL;
+            code = link_exit(jit, exit);
+            if (code == NULL) {
+                return !was_careful;
+            }
         } else {
             return false;
         }

@@ -22,7 +22,7 @@ void lift_jump_to(struct lifter *l, ir_value target, enum jump_kind kind)
 {
     emit(l, IR_JUMP_INDIRECT, IR_NONE, ir_in_register(l->ir, target, T0), IR_NONE)->list = kind;
     l->instruction->cycles += REFILL_CYCLES;
-    l->instruction->edges = is_return(l, target, kind) ? 0 : IR_EDGES_TARGETS;
+    l->instruction->returns = is_return(l, target, kind);
     l->ends_block = true;
 }
 

@@ -73,10 +73,12 @@ static void choose_edges(struct lifter *l)
 {
     struct ir_instruction *instruction = l->instruction;
     if (!l->cpu->machine->feedback.counting || instruction->op_count == 0) {
-        instruction->edges = 0;
         return;
     }
     const struct ir_op *last = &l->ir->ops[l->ir->op_count - 1];
+    if (last->code == IR_JUMP_INDIRECT && !instruction->returns) {
+        instruction->edges |= IR_EDGES_TARGETS;
+    }
     if (last->code == IR_JUMP_IF_ZERO || last->code == IR_JUMP_IF_NOT_ZERO ||
         (ir_is_jump(last) && instruction->condition != IR_ALWAYS)) {
         instruction->edges |= IR_EDGES_WAYS;
