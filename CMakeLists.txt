@@ -16,8 +16,6 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-include(CheckPIESupported)
-check_pie_supported()
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
@@ -27,7 +25,7 @@ if(MCUFARM_WERROR)
 endif()
 if(MCUFARM_FUZZ)
     set(MCUFARM_SANITIZE ON)
-    # Warnings are for the plain build to give.
+    # Warnings are for the plain build, with its own compiler, to give.
     add_compile_options(-w -fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()
 if(MCUFARM_SANITIZE)
@@ -35,6 +33,11 @@ if(MCUFARM_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
+    # The sanitizers' tables are full of addresses, and relocating them is a fifth of each start.
+    string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie")
+else()
+    include(CheckPIESupported)
+    check_pie_supported()
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -14,3 +14,9 @@ mcufarm_library(sim_debug sim/debug sim_core PkgConfig::LIBELF PkgConfig::LIBDW)
 foreach(target sim_core sim_cpu)
     target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
 endforeach()
+
+# A sanitized build without optimisation compiles in half the time. But tests live in these two.
+if(MCUFARM_SANITIZE)
+    target_compile_options(sim_core PRIVATE -O1)
+    target_compile_options(sim_cpu PRIVATE -O1)
+endif()

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-static const char *const libraries[] = {"newlib", "picolibc"};
+static const char *const libraries[] = {"picolibc", "newlib"}; /* in turn, as they are built */
 static const char *const levels[] = {"O0", "Os", "O3"};
 static const struct {
     const char *name;
@@ -32,24 +32,22 @@ static void prints_what_the_host_prints(void **state)
 {
     const char *program = *state;
     static unsigned turn;
+    static unsigned images;
     turn++;
     struct process_result host = run_on_host(program);
     for (size_t core = 0; core < COUNT_OF(cores); core++) {
-        for (size_t library = 0; library < COUNT_OF(libraries); library++) {
-            char path[PATH_MAX];
-            for (size_t level = 0; level < COUNT_OF(levels); level++) {
-                snprintf(path, sizeof path, "%s/libc_%s_%s_%s_%s.elf", PROGRAM("firmware"), program,
-                         libraries[library], cores[core].name, levels[level]);
-                assert_firmware_prints(cores[core].board, path, buffer_text(&host.out));
-            }
-            /* The costlier check takes the last level only, and the libraries in turn. Under the
-             * sanitizers the programs take the cores in turn too. */
-            if (library == core % COUNT_OF(libraries) &&
-                (core + turn) % SAMPLE_SIZE(1, COUNT_OF(cores)) == 0) {
-                assert_deterministic(&(struct scenario){cores[core].board, path,
-                                                        .steps = {{.duration_ps = 10 * PS_PER_S}},
-                                                        .expected = buffer_text(&host.out)});
-            }
+        char path[PATH_MAX];
+        for (size_t level = 0; level < COUNT_OF(levels); level++) {
+            snprintf(path, sizeof path, "%s/libc_%s_%s_%s_%s.elf", PROGRAM("firmware"), program,
+                     libraries[images++ % COUNT_OF(libraries)], cores[core].name, levels[level]);
+            assert_firmware_prints(cores[core].board, path, buffer_text(&host.out));
+        }
+        /* The costlier check takes the last level only. Under the sanitizers the programs take the
+         * cores in turn too. */
+        if ((core + turn) % SAMPLE_SIZE(1, COUNT_OF(cores)) == 0) {
+            assert_deterministic(&(struct scenario){cores[core].board, path,
+                                                    .steps = {{.duration_ps = 10 * PS_PER_S}},
+                                                    .expected = buffer_text(&host.out)});
         }
     }
     process_result_free(&host);

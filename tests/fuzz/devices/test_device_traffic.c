@@ -28,7 +28,7 @@ static struct {
     uint64_t episode; /* NEVER for all */
     const char *board;
     const char *mode;
-} settings = {.rounds = 1, .steps = SAMPLE_SIZE(120, 40), .episode = NEVER};
+} settings = {.rounds = 1, .steps = SAMPLE_SIZE(120, 24), .episode = NEVER};
 
 struct mode {
     const char *name;

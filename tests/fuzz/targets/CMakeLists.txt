@@ -10,8 +10,9 @@ target_link_libraries(fuzz_broker PRIVATE broker_server test_support)
 target_link_options(fuzz_broker PRIVATE LINKER:--wrap=wire_reader_next)
 
 foreach(program fuzz_simulator fuzz_broker)
-    target_link_options(${program} PRIVATE -fsanitize=fuzzer)
-    set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+    target_link_options(${program} PRIVATE -fsanitize=fuzzer ${test_linker})
+    set_target_properties(${program} PROPERTIES
+                          RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libfuzzer")
 endforeach()
 
 # Comparisons are traced where they guard a format. In the engines and devices they only cost time.

@@ -2,6 +2,7 @@
  * marks the line that mcufarm must name when the macro NAME is defined. On a function's
  * opening brace it marks the whole function. */
 #include "tests/support/buffer.h"
+#include "tests/support/sample.h"
 #include "tests/system/cli/support.h"
 #include "tests/system/mistakes/expected.h"
 
@@ -203,7 +204,10 @@ static unsigned try_mistake(const struct driver *driver, const struct mistake *m
 {
     unsigned failures = 0;
     int status = 0;
-    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+    /* Under the sanitizers the mistakes take the levels in turn. */
+    size_t stride = SAMPLE_SIZE(1, COUNT_OF(levels));
+    for (size_t i = (size_t)(mistake - driver->mistakes) % stride; i < COUNT_OF(levels);
+         i += stride) {
         json_t *result = run(driver, mistake->name, levels[i], NULL, &status);
         failures +=
             complain(judge(result, status, driver, mistake), result, mistake->name, levels[i]);

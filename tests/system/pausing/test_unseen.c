@@ -39,7 +39,8 @@ static struct script debugging = {
            {"read_variables", "'names': ['celsius', 'settings']", "70"},
            {"list_variables", "", "serial_number"},
            {"read_memory", "'address': '0x20000000', 'size_bytes': 64", "data"},
-           {"disassemble", "", "instructions"}, {"run", "'read_stacks': true", "PLLRDY"})};
+           {"disassemble", "", "instructions"},
+           {"run", "'duration_ns': 500000000, 'read_stacks': true", "PLLRDY"})};
 
 #define SPI_PART(mode, cs)                                                                   \
     "{'type': 'register-file', 'name': 'm" #mode "', 'options': {'spi_mode': '" #mode "'}, " \

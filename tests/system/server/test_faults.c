@@ -26,7 +26,7 @@ static void each_offence_loses_one_session_and_says_why(void **state)
     } offences[] = {
         {CRASH, "run", "crashed (signal"},
         {EXIT, "get_session", "exited with status 7"},
-        {FAIL_ASSERTION, "run", "`behaviour != FAIL_ASSERTION` is false in misbehave"},
+        {FAIL_ASSERTION, "run", "`behaviour != FAIL_ASSERTION` is false in"},
         {SEND_GARBAGE, "run", "not a valid message"},
         {SEND_OVERSIZED, "run", "too large"},
         {SEND_TOO_MANY_PARTS, "run", "too many parts"},

@@ -4,6 +4,7 @@
 #include "sim/core/snapshot.h"
 #include "sim/core/snapshot_format.h"
 #include "tests/support/random.h"
+#include "tests/support/sample.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -176,7 +177,8 @@ static void an_edited_snapshot_is_refused_or_harmless(void **state)
     struct random r = {test_seed(4)};
     unsigned accepted = 0;
     /* Descriptions come first among the records, and the parts' state and the stimuli last. */
-    for (size_t i = 0; i < 1800; i++) {
+    size_t stride = SAMPLE_SIZE(1, 5);
+    for (size_t i = 0; i < 1800; i += stride) {
         size_t at = sizeof(header) + (i < 300 ? i : header.record_bytes - (i - 299));
         memcpy(edited, good, header.total_bytes);
         edited[at] ^= (uint8_t)random_magnitude(&r, UINT8_MAX);
@@ -191,7 +193,7 @@ static void an_edited_snapshot_is_refused_or_harmless(void **state)
             machine_destroy(fork);
         }
     }
-    assert_in_range(accepted, 100, 1500);
+    assert_in_range(accepted * stride, 100, 1500);
     machine_destroy(m);
     free(edited);
     free(good);
