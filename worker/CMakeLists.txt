@@ -1,6 +1,6 @@
 mcufarm_package(SECCOMP libseccomp)
 
-file(GLOB sources CONFIGURE_DEPENDS *.[ch] attempts/*.[ch] confine/*.[ch] verbs/*.[ch])
+file(GLOB sources CONFIGURE_DEPENDS *.[ch] attempts/*.[ch] confine/*.[ch] fuzz/*.[ch] verbs/*.[ch])
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(worker STATIC ${sources})
 mcufarm_export_headers(worker worker)

@@ -1,8 +1,15 @@
 #include "worker/serve.h"
 
 #include "worker/attempts/batch.h"
+#include "worker/fuzz/quanta.h"
 #include "worker/thrift.h"
 #include "worker/verbs/verbs.h"
+
+struct commands {
+    struct wire_reader reader;
+    Mcufarm__Worker__Command *present; /* NULL once the broker has closed the socket */
+    bool is_unserved;                  /* a handler has read it, and it is another's */
+};
 
 static void serve_forwarded(struct session *session, const Mcufarm__V1__Request *request)
 {
@@ -79,8 +86,6 @@ static void serve_command(struct session *session, const Mcufarm__Worker__Comman
     if (creates != (session->machine == NULL)) {
         link_fatal("command %d came out of order", (int)command->kind_case);
     }
-    session->want_state_hash = command->want_state_hash;
-    session->whole_session = command->whole_session;
     switch (command->kind_case) {
     case MCUFARM__WORKER__COMMAND__KIND_CREATE:
         state_create(session, command->create);
@@ -100,6 +105,12 @@ static void serve_command(struct session *session, const Mcufarm__Worker__Comman
     case MCUFARM__WORKER__COMMAND__KIND_BATCH:
         batch_quantum(session, command->batch);
         break;
+    case MCUFARM__WORKER__COMMAND__KIND_SEARCH:
+        searching_serve(session, command->search);
+        break;
+    case MCUFARM__WORKER__COMMAND__KIND_TRY_INPUT:
+        trying_serve(session, command->try_input);
+        break;
     case MCUFARM__WORKER__COMMAND__KIND_FORWARD:
         serve_forwarded(session, command->forward);
         break;
@@ -117,29 +128,59 @@ static void serve_command(struct session *session, const Mcufarm__Worker__Comman
     }
 }
 
+/* Ends the present command, and reads the next. */
+static void take_next(struct session *session)
+{
+    struct commands *commands = session->commands;
+    if (commands->present != NULL) {
+        wire_fds_close(&session->fds);
+        pool_release(&session->pool);
+        Mcufarm__Worker__Command__KindCase kind = commands->present->kind_case;
+        wire_free(commands->present);
+        thrift_after_command(session, kind, commands->reader.start != commands->reader.end);
+    }
+    ProtobufCMessage *command = NULL;
+    enum wire_status status = wire_receive(&commands->reader, WORKER_LINK_FD,
+                                           &mcufarm__worker__command__descriptor, &command);
+    if (status != WIRE_OK && status != WIRE_CLOSED) {
+        link_fatal("it could not read a command: %s", wire_status_text(status));
+    }
+    commands->present = status == WIRE_OK ? (Mcufarm__Worker__Command *)command : NULL;
+    if (commands->present != NULL) {
+        session->want_state_hash = commands->present->want_state_hash;
+        session->whole_session = commands->present->whole_session;
+    }
+}
+
+const Mcufarm__Worker__Command *serve_await_same(struct session *session)
+{
+    struct commands *commands = session->commands;
+    Mcufarm__Worker__Command__KindCase kind = commands->present->kind_case;
+    take_next(session);
+    while (commands->present != NULL &&
+           commands->present->kind_case == MCUFARM__WORKER__COMMAND__KIND_REPORT) {
+        reply_done(session);
+        take_next(session);
+    }
+    commands->is_unserved = commands->present == NULL || commands->present->kind_case != kind;
+    return commands->is_unserved ? NULL : commands->present;
+}
+
 void serve_session(const struct code_memory *code)
 {
-    struct session session = {.code = code};
-    struct wire_reader reader = {
+    struct commands commands = {0};
+    struct session session = {.code = code, .commands = &commands};
+    commands.reader = (struct wire_reader){
         .frame_max_bytes = WORKER_COMMAND_MAX_BYTES,
         .spare_bytes = WORKER_COMMAND_SPARE_BYTES,
         .fds = &session.fds,
     };
-    for (;;) {
-        ProtobufCMessage *command;
-        enum wire_status status =
-            wire_receive(&reader, WORKER_LINK_FD, &mcufarm__worker__command__descriptor, &command);
-        if (status == WIRE_CLOSED) {
-            return;
+    take_next(&session);
+    while (commands.present != NULL) {
+        commands.is_unserved = false;
+        serve_command(&session, commands.present);
+        if (!commands.is_unserved) {
+            take_next(&session);
         }
-        if (status != WIRE_OK) {
-            link_fatal("it could not read a command: %s", wire_status_text(status));
-        }
-        serve_command(&session, (const Mcufarm__Worker__Command *)command);
-        wire_fds_close(&session.fds);
-        pool_release(&session.pool);
-        Mcufarm__Worker__Command__KindCase kind = ((Mcufarm__Worker__Command *)command)->kind_case;
-        wire_free(command);
-        thrift_after_command(&session, kind, reader.start != reader.end);
     }
 }

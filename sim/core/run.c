@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 #include "sim/core/clock.h"
 #include "sim/core/console.h"
@@ -86,6 +87,7 @@ bool run_begin(struct machine *m, const struct run_options *options, struct sim_
         .has_duration = options->has_duration,
         .stop_on_fault = options->stop_on_fault,
         .stop_on_break = options->stop_on_break,
+        .unjudged = options->unjudged,
         .probe_tick = state->cpu_tick + MIN_PROBE_CYCLES,
         .probe_interval = MIN_PROBE_CYCLES,
         .first_instruction = state->instructions,
@@ -113,6 +115,11 @@ void run_resume(struct machine *m, uint64_t deadline_ps, uint64_t limit_instruct
     run->stepped = false;
     run->looping = false;
     run->proved = false;
+}
+
+uint64_t run_armed_alarms(const struct machine *m)
+{
+    return XXH3_64bits(m->armed_alarms, sizeof(m->armed_alarms));
 }
 
 void run_charge(struct machine *m, uint64_t work)
@@ -264,7 +271,7 @@ static void end_if_only_counting(struct machine *m, uint64_t cpu_ps)
     struct run *run = &m->run;
     run->long_busy = false;
     if (!run->has_duration && run->limit_instructions == NEVER && !run->looks_ahead &&
-        m->next_alarm_ps == NEVER) {
+        !run->unjudged && m->next_alarm_ps == NEVER) {
         m->state->now_ps = cpu_ps;
         verdict_give_if_waiting(m);
     }
@@ -342,6 +349,7 @@ bool run_continue(struct machine *m, uint64_t work)
             break;
         }
     }
+    m->run.work += done;
     if (m->run.stop.reason != STOP_NONE) {
         return true;
     }

@@ -55,6 +55,8 @@ struct run_options {
     const char *uart;   /* the console's, for `baud`; NULL for whichever is used */
     struct stop_point_lists points;
     bool coverage; /* see coverage.h */
+    /* It gets no verdict, which is slow: only `idle` or `time-limit`, with no message. */
+    bool unjudged;
 };
 
 struct stop {
@@ -89,6 +91,8 @@ struct run {
     bool has_duration;
     bool stop_on_fault;
     bool stop_on_break;
+    bool unjudged;
+    uint64_t work;         /* that run_continue has done */
     bool stepped;          /* the instruction limit was reached, and is now the deadline */
     uint64_t pause_tick;   /* from here on the CPU may return whenever it suits it */
     uint64_t charged_work; /* in this turn, by run_charge */
@@ -131,6 +135,9 @@ void run_resume(struct machine *m, uint64_t deadline_ps, uint64_t limit_instruct
 
 /* Counts host work that takes no virtual time, so that firmware cannot make a portion long. */
 void run_charge(struct machine *m, uint64_t work);
+
+/* A hash of which alarms are set, whatever their times. */
+uint64_t run_armed_alarms(const struct machine *m);
 
 /* "time-limit" */
 const char *stop_reason_name(enum stop_reason reason);

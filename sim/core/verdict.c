@@ -379,6 +379,10 @@ void verdict_give(struct machine *m, enum cpu_activity activity, bool at_rest)
         m->run.stop.exit_code = code;
         return;
     }
+    if (m->run.unjudged) {
+        m->run.stop.reason = m->run.stepped ? STOP_STEPPED : at_rest ? STOP_IDLE : STOP_TIME_LIMIT;
+        return;
+    }
     if (m->run.stepped || m->run.looks_ahead) {
         machine_request_stop(m, STOP_STEPPED, "the instruction limit was reached");
         return;

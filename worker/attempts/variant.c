@@ -1,15 +1,14 @@
 #include "worker/attempts/variant.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "proto/wire/fields.h"
+#include "worker/escaping.h"
 
 enum {
     TOLD_NAME_BYTES = 100,
     TOLD_INPUT_BYTES = 40,
-    ESCAPE_BYTES = sizeof("\\xff") - 1,
 };
 
 /* ---- The attempt's own run */
@@ -229,19 +228,7 @@ bool variant_compose(struct variant *variant, struct pool *pool, struct sim_erro
 static char *describe_input(ProtobufCBinaryData input, struct pool *pool)
 {
     size_t size = min_u64(input.len, TOLD_INPUT_BYTES);
-    char *text = pool_take(pool, size * ESCAPE_BYTES + 1, 1);
-    char *end = text;
-    for (size_t i = 0; i < size; i++) {
-        static const char specials[] = "\n\r\t\"\\";
-        static const char letters[] = "nrt\"\\";
-        uint8_t byte = input.data[i];
-        const char *special = memchr(specials, byte, strlen(specials));
-        if (special != NULL) {
-            end = stpcpy(end, pool_format(pool, "\\%c", letters[special - specials]));
-        } else {
-            end = stpcpy(end, pool_format(pool, isprint(byte) ? "%c" : "\\x%02x", byte));
-        }
-    }
+    const char *text = escaping_format(pool, input.data, size);
     return pool_format(pool, "input \"%s\"%s", text, size < input.len ? "..." : "");
 }
 

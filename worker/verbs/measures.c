@@ -169,31 +169,41 @@ static long put_records(struct pool *pool, FILE *lcov, const struct line_coverag
     return kept_bytes;
 }
 
-void measures_read_coverage(struct session *session,
-                            const Mcufarm__V1__ReadCoverageRequest *request)
+Mcufarm__V1__Coverage *measures_describe_coverage(struct session *session, const char *containing,
+                                                  struct sim_error *error)
 {
     struct machine *m = session->machine;
     struct line_coverage coverage;
-    struct sim_error error;
-    if (!measures_check_coverage(session, &error) ||
-        !line_coverage_take(&session->firmware.symbols, m, request->containing, &coverage,
-                            &error)) {
-        reply_invalid(&error);
-        return;
+    if (!measures_check_coverage(session, error) ||
+        !line_coverage_take(&session->firmware.symbols, m, containing, &coverage, error)) {
+        return NULL;
     }
-    Mcufarm__V1__Coverage body = MCUFARM__V1__COVERAGE__INIT;
-    body.gathered = coverage_exists(m);
+    Mcufarm__V1__Coverage *body = pool_message(&session->pool, &mcufarm__v1__coverage__descriptor);
+    body->gathered = coverage_exists(m);
+    char *text = NULL;
     size_t size = 0;
-    FILE *lcov = open_memstream(&body.lcov, &size);
-    long kept_bytes = lcov != NULL ? put_records(&session->pool, lcov, &coverage, &body) : 0;
+    FILE *lcov = open_memstream(&text, &size);
+    long kept_bytes = lcov != NULL ? put_records(&session->pool, lcov, &coverage, body) : 0;
     if (lcov == NULL || ferror(lcov) || fclose(lcov) != 0) {
         link_fatal("it ran out of memory");
     }
-    body.lcov[kept_bytes] = '\0';
-    if (request->clear) {
-        coverage_clear(m);
-    }
-    reply_answer(session, &body.base);
-    free(body.lcov);
+    body->lcov = pool_format(&session->pool, "%.*s", (int)kept_bytes, text);
+    free(text);
     free(coverage.items);
+    return body;
+}
+
+void measures_read_coverage(struct session *session,
+                            const Mcufarm__V1__ReadCoverageRequest *request)
+{
+    struct sim_error error;
+    Mcufarm__V1__Coverage *body = measures_describe_coverage(session, request->containing, &error);
+    if (body == NULL) {
+        reply_invalid(&error);
+        return;
+    }
+    if (request->clear) {
+        coverage_clear(session->machine);
+    }
+    reply_answer(session, &body->base);
 }

@@ -35,6 +35,7 @@ struct session {
     bool in_run;         /* more quanta are to come */
 
     /* Of the present command. */
+    struct commands *commands; /* see serve.c */
     struct wire_fds fds;
     bool want_state_hash;
     bool whole_session;
@@ -149,8 +150,10 @@ void peripherals_read(struct session *session, const Mcufarm__V1__ReadPeripheral
 void code_backtrace(struct session *session);
 void code_disassemble(struct session *session, const Mcufarm__V1__DisassembleRequest *request);
 
-/* measures.c. The first two send nothing. */
+/* measures.c. The first three send nothing. */
 bool measures_check_coverage(struct session *session, struct sim_error *error);
+Mcufarm__V1__Coverage *measures_describe_coverage(struct session *session, const char *containing,
+                                                  struct sim_error *error);
 Mcufarm__V1__Stack **measures_describe_stacks(struct session *session, size_t *count);
 void measures_read_stacks(struct session *session);
 void measures_read_coverage(struct session *session,

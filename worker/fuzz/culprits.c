@@ -1,0 +1,235 @@
+/* Looking into a failure by running its input again: for the jump that went astray, and for the
+ * loop that never ends. */
+#include "sim/core/recorder.h"
+#include "sim/debug/code.h"
+#include "worker/fuzz/tester.h"
+
+enum {
+    /* Before a symptom, in which a stray jump is looked for. */
+    STRAY_STEPS = 8192,
+    REMEMBERED_CALLS = 64,
+    SAVED_REGISTERS = CORE_LAST_SAVED - CORE_FIRST_SAVED + 1,
+    /* In which a loop is to show its first instruction. */
+    LOOP_STEPS = 2048,
+};
+
+bool culprit_is_fetch(const struct finding *fault)
+{
+    static const char *const subjects[] = {"IACCVIOL", "IBUSERR", "INVSTATE"};
+    for (size_t i = 0; fault->kind == FINDING_FAULT && i < COUNT_OF(subjects); i++) {
+        if (strstr(fault->subject, subjects[i]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* ---- A stray jump */
+
+struct call {
+    uint32_t stack_pointer;
+    uint32_t return_address;
+    uint32_t saved[SAVED_REGISTERS];
+};
+
+struct follower {
+    struct recorder recorder; /* first */
+    struct rig *rig;
+    bool was_interrupted; /* in this step, a handler was entered or left */
+    unsigned call_count;
+    struct call calls[REMEMBERED_CALLS];
+};
+
+static void hear(struct recorder *recorder, const struct cpu_event *event, uint64_t now_ps)
+{
+    (void)now_ps;
+    ((struct follower *)recorder)->was_interrupted |= event->kind == CPU_EVENT_ENTERED ||
+                                                      event->kind == CPU_EVENT_RETURNED ||
+                                                      event->kind == CPU_EVENT_RESET;
+}
+
+static struct call look(const struct rig *rig, uint32_t return_address)
+{
+    struct call call = {rig_register(rig, CORE_SP), return_address, {0}};
+    for (unsigned i = 0; i < SAVED_REGISTERS; i++) {
+        call.saved[i] = rig_register(rig, CORE_FIRST_SAVED + i);
+    }
+    return call;
+}
+
+static bool follows_call(struct machine *m, uint32_t address)
+{
+    struct instruction before;
+    for (unsigned size = INSTRUCTION_ALIGNMENT; size <= INSTRUCTION_MAX_BYTES;
+         size += INSTRUCTION_ALIGNMENT) {
+        if (code_decode(m, address - size, 0, &before) && before.flow == FLOW_CALL &&
+            before.size == size) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* After a return that came off the stack: the caller is to get back what it left. */
+static bool is_smashed(const struct follower *f, uint32_t target)
+{
+    const struct call now = look(f->rig, target);
+    for (unsigned back = 1; back <= min_u64(f->call_count, REMEMBERED_CALLS); back++) {
+        const struct call *call = &f->calls[(f->call_count - back) % REMEMBERED_CALLS];
+        if (call->stack_pointer == now.stack_pointer) {
+            return memcmp(call, &now, sizeof(now)) != 0;
+        }
+    }
+    return !follows_call(f->rig->m, target);
+}
+
+/* Follows the step from `pc`. Returns whether it was a smashed return. */
+static bool follow_step(struct follower *f, uint32_t pc, uint32_t stack_pointer)
+{
+    struct rig *rig = f->rig;
+    uint32_t target = rig_register(rig, CORE_PC);
+    struct instruction instruction;
+    if (f->was_interrupted || target == pc + INSTRUCTION_ALIGNMENT ||
+        !code_decode(rig->m, pc, 0, &instruction)) {
+        return false;
+    }
+    if (instruction.flow == FLOW_CALL) {
+        f->calls[f->call_count++ % REMEMBERED_CALLS] = look(rig, pc + instruction.size);
+    }
+    return instruction.flow == FLOW_RETURN && rig_register(rig, CORE_SP) != stack_pointer &&
+           is_smashed(f, target);
+}
+
+/* Without an ELF, any address may be. */
+static bool may_be_code(struct symbol_set *set, uint32_t address)
+{
+    for (unsigned i = 0; i < set->count; i++) {
+        struct symbols *symbols = symbol_set_image(set, i);
+        if (symbols == NULL || symbols_hold_code(symbols, address)) {
+            return true;
+        }
+    }
+    return set->count == 0;
+}
+
+static bool step_to_symptom(struct follower *f, const struct symptom *symptom, uint32_t *address)
+{
+    struct rig *rig = f->rig;
+    struct symbol_set *set = &rig->session->firmware.symbols;
+    const struct machine_state *state = rig->m->state;
+    bool is_fault = symptom->finding.kind == FINDING_FAULT;
+    bool is_outside = false;
+    *address = 0;
+    /* The instruction that faults is not counted, so one more step is tried. */
+    for (bool goes_on = true; goes_on && state->instructions <= symptom->instructions;) {
+        uint32_t pc = rig_register(rig, CORE_PC);
+        uint32_t stack_pointer = rig_register(rig, CORE_SP);
+        if (is_fault && pc == symptom->finding.address && culprit_is_fetch(&symptom->finding) &&
+            rig_now(rig) >= symptom->finding.time_ps) {
+            return *address != 0;
+        }
+        is_outside = *address != 0 && !may_be_code(set, pc);
+        *address = is_outside ? *address : pc;
+        f->was_interrupted = false;
+        goes_on = rig_run_to_instruction(rig, state->instructions + 1,
+                                         symptom->finding.time_ps + PS_PER_US) == STOP_STEPPED;
+        if (goes_on && follow_step(f, pc, stack_pointer)) {
+            return true;
+        }
+    }
+    return is_outside && is_fault;
+}
+
+bool culprit_find_stray_jump(struct tester *t, const struct symptom *symptom, uint32_t *address)
+{
+    struct rig *rig = &t->rig;
+    rig_start(rig, t->execution.input);
+    if (symptom->instructions > rig->m->state->instructions + STRAY_STEPS &&
+        rig_run_to_instruction(rig, symptom->instructions - STRAY_STEPS,
+                               symptom->finding.time_ps) != STOP_STEPPED) {
+        return false;
+    }
+    struct follower f = {.recorder.cpu = hear, .rig = rig};
+    recorder_attach(rig->m, &f.recorder);
+    bool found = step_to_symptom(&f, symptom, address);
+    recorder_detach(rig->m, &f.recorder);
+    return found;
+}
+
+/* ---- An endless loop */
+
+static struct call_trail trace_calls(struct machine *m)
+{
+    struct call_trail trail = {0};
+    if (m->guide.trace_calls != NULL) {
+        m->guide.trace_calls(m->guide.context, m, &trail);
+    }
+    return trail;
+}
+
+/* Runs out of every call and handler that ends by `to_ps`, and places `loop` where the last one
+ * returned to. Returns whether a call did. */
+static bool leave_calls(struct rig *rig, uint64_t to_ps, struct finding *loop)
+{
+    bool has_returned = false;
+    for (unsigned level = 0; level < 2 * TRAIL_MAX_CALLS; level++) {
+        loop->address = rig_register(rig, CORE_PC);
+        loop->trail = trace_calls(rig->m);
+        if (loop->trail.count < 2) {
+            break;
+        }
+        const struct open_call caller = loop->trail.calls[1];
+        breakpoints_set(rig->m, &(struct breakpoint){.address = caller.address}, 1);
+        if (rig_run_until(rig, to_ps) != STOP_BREAKPOINT) {
+            break;
+        }
+        has_returned |= caller.is_return;
+    }
+    breakpoints_set(rig->m, NULL, 0);
+    return has_returned;
+}
+
+/* The lowest instruction at the outermost level that the next steps reach. Returns false if they
+ * end in a call, and so have seen only a part of the loop. */
+static bool find_head(struct rig *rig, uint64_t to_ps, struct finding *loop)
+{
+    unsigned exception = rig_exception(rig);
+    uint32_t level = rig_register(rig, CORE_SP);
+    unsigned visits = 0;
+    enum stop_reason stop = STOP_STEPPED;
+    for (unsigned i = 0; i < LOOP_STEPS && stop == STOP_STEPPED; i++) {
+        uint32_t pc = rig_register(rig, CORE_PC);
+        if (rig_exception(rig) == exception && rig_register(rig, CORE_SP) == level &&
+            pc <= loop->address) {
+            struct call_trail trail = trace_calls(rig->m);
+            if (trail.count == loop->trail.count) {
+                visits = pc == loop->address ? visits + 1 : 1;
+                loop->address = pc;
+                loop->trail = trail;
+            }
+        }
+        if (visits > 2) {
+            return true;
+        }
+        stop = rig_run_to_instruction(rig, rig->m->state->instructions + 1, to_ps);
+    }
+    return stop != STOP_STEPPED;
+}
+
+bool culprit_find_loop(struct tester *t, uint64_t from_ps, uint64_t to_ps, struct finding *loop)
+{
+    struct rig *rig = &t->rig;
+    rig_start(rig, t->execution.input);
+    rig_run_until(rig, from_ps);
+    bool has_returned = leave_calls(rig, to_ps, loop);
+
+    /* Once more, for the instant at which the last of them returned. */
+    rig_start(rig, t->execution.input);
+    rig_run_until(rig, from_ps);
+    if (rig_register(rig, CORE_PC) != loop->address) {
+        breakpoints_set(rig->m, &(struct breakpoint){.address = loop->address}, 1);
+        rig_run_until(rig, to_ps);
+        breakpoints_set(rig->m, NULL, 0);
+    }
+    return find_head(rig, to_ps, loop) || !has_returned;
+}

@@ -1,0 +1,43 @@
+/* Edits that turn one operand of a comparison into the other, wherever an input spells it. */
+#pragma once
+
+#include "worker/fuzz/input.h"
+
+enum {
+    EDIT_MAX_BYTES = 12,
+    MAX_EDITS = 2048,
+};
+
+/* The instruction at `address` saw `had`, and may want `wanted`. */
+struct wish {
+    uint32_t address;
+    uint32_t had;
+    uint32_t wanted;
+    bool wants_left; /* which of the operands that is */
+};
+
+struct edit {
+    struct wish wish;
+    uint32_t offset;
+    uint32_t removed;
+    uint8_t size;
+    uint8_t bytes[EDIT_MAX_BYTES];
+};
+
+struct edits {
+    unsigned count;
+    struct edit list[MAX_EDITS];
+};
+
+/* These add as many as there is room for: where `had` is a number of 1 to 4 bytes, in either order;
+ * and where it is decimal or hexadecimal text. Later places come first. */
+void edits_add_binary(struct edits *edits, struct input input, struct wish wish);
+void edits_add_text(struct edits *edits, struct input input, struct wish wish);
+void edits_add(struct edits *edits, struct wish wish, size_t offset, size_t removed,
+               struct input added);
+
+/* Makes the draft `input` with the edit, if that fits. */
+bool edit_apply(const struct edit *edit, struct input input, struct draft *draft);
+
+/* The fewest bytes that hold a number, with or without a sign. */
+unsigned edits_width(uint32_t number);

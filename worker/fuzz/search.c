@@ -1,0 +1,147 @@
+/* The order of a search's work: samples, words, and then turns of the corpus's entries. */
+#include "worker/fuzz/search.h"
+
+#include <stdlib.h>
+
+#include "worker/feed.h"
+
+enum {
+    DEFAULT_INPUT_BYTES = 256,
+    /* A turn ends with either of these. */
+    TURN_EXECUTIONS = 64,
+    TURN_WORK = 8000000,
+    /* Each is first tried alone, as a line. */
+    MAX_SEEDED_FLASH_WORDS = 256,
+    /* Of an entry that passes a check, the share of the children whose check is mended. */
+    MENDED_SHARE = 2,
+};
+
+bool search_init(struct search *s, struct session *session, const Mcufarm__V1__FuzzRequest *request,
+                 struct sim_error *error)
+{
+    struct rig *rig = &s->tester.rig;
+    if (request->max_input_bytes > INPUT_MAX_BYTES) {
+        return sim_fail(error, "`max_input_bytes` may be %u at most", INPUT_MAX_BYTES);
+    }
+    if (!rig_init(rig, session, request->target, error)) {
+        return false;
+    }
+    size_t most = rig->way >= WAY_BUFFER ? INPUT_MAX_BYTES : DEFAULT_INPUT_BYTES;
+    s->max_input_bytes = min_u64(request->max_input_bytes != 0 ? request->max_input_bytes : most,
+                                 feed_max_bytes(rig->feed));
+    s->chance.seed = request->search_seed;
+    s->parent = draft_create(s->max_input_bytes);
+    s->child = draft_create(s->max_input_bytes);
+    s->parent_run.log = (struct comparison_log){s->parent_run.entries, LOGGED_COMPARISONS, 0};
+    s->child_run.log = (struct comparison_log){s->child_run.entries, LOGGED_COMPARISONS, 0};
+    for (size_t i = 0; i < request->n_words; i++) {
+        const char *word = request->words[i];
+        dictionary_add(&s->given_words, (struct input){(const uint8_t *)word, strlen(word)});
+    }
+    dictionary_read_flash(&s->flash_words, rig->m);
+    return true;
+}
+
+void search_release(struct search *s)
+{
+    rig_release(&s->tester.rig);
+    corpus_release(&s->corpus);
+    for (unsigned i = 0; i < MAX_CAUSES; i++) {
+        free(s->failing_inputs[i].bytes);
+    }
+    free(s->parent.bytes);
+    free(s->child.bytes);
+}
+
+void search_take(struct search *s, struct input input)
+{
+    s->corpus.current = NULL;
+    draft_set(&s->child, input);
+    sifting_try_given(s, draft_input(&s->child));
+}
+
+/* Makes `child` the seed of that number, if there are so many. */
+static bool make_seed(struct search *s, unsigned number)
+{
+    if (number <= SAMPLE_INPUTS) {
+        draft_set(&s->child, number == 0 ? INPUT_OF_TEXT("") : habits_sample(number - 1));
+        return true;
+    }
+    number -= SAMPLE_INPUTS + 1;
+    const struct dictionary *words = &s->given_words;
+    if (number >= words->count) {
+        number -= words->count;
+        words = &s->flash_words;
+        if (number >= min_u64(words->count, MAX_SEEDED_FLASH_WORDS)) {
+            return false;
+        }
+    }
+    draft_set(&s->child, dictionary_word(words, number));
+    if (s->tester.rig.way == WAY_UART) {
+        draft_splice(&s->child, s->child.size, 0, INPUT_OF_TEXT("\r\n"));
+    }
+    return true;
+}
+
+static void mutate_for_a_turn(struct search *s)
+{
+    const struct rig *rig = &s->tester.rig;
+    uint64_t end_work = rig->work + TURN_WORK;
+    bool is_guarded = s->corpus.current != NULL && s->corpus.current->is_guarded;
+    bool goes_on = !is_guarded || operands_log_parent(s);
+    for (unsigned i = 0; goes_on && i < TURN_EXECUTIONS && (i == 0 || rig->work < end_work); i++) {
+        mutations_apply(s);
+        bool mends = is_guarded && chance_one_in(&s->chance, MENDED_SHARE);
+        goes_on = sifting_try(s, draft_input(&s->child), mends ? &s->child_run : NULL) &&
+                  (!mends || operands_mend(s));
+    }
+}
+
+void search_take_turn(struct search *s)
+{
+    const struct rig *rig = &s->tester.rig;
+    s->corpus.current = NULL;
+    if (make_seed(s, s->seeds_run)) {
+        s->seeds_run++;
+        sifting_try(s, draft_input(&s->child), NULL);
+        return;
+    }
+    struct entry *entry = corpus_choose(&s->corpus, &s->tester.edges);
+    uint64_t first_work = rig->work;
+    draft_set(&s->parent, entry != NULL ? draft_input(&entry->input) : INPUT_OF_TEXT(""));
+    /* Comparisons get half of the work at most, and those of new edges come first. */
+    if (entry != NULL && !entry->is_solved &&
+        s->solving_work <= rig->work / (entry->has_new_edge ? 2 : 4)) {
+        entry->is_solved = true;
+        operands_solve(s);
+        return;
+    }
+    mutate_for_a_turn(s);
+    if (s->corpus.current != NULL) {
+        s->corpus.current->spent_work += rig->work - first_work;
+    }
+}
+
+static void cover(struct tester *t, const struct draft *input, struct patience patience)
+{
+    execution_begin(t, draft_input(input), NULL);
+    execution_glance(t, patience);
+}
+
+void search_cover_lines(struct search *s)
+{
+    struct tester *t = &s->tester;
+    t->rig.covers_lines = true;
+    execution_begin(t, INPUT_OF_TEXT(""), NULL);
+    execution_run_next_slice(t);
+    execution_wait_long(t, t->rig.hang_ps);
+    for (unsigned i = 0; i < s->corpus.count; i++) {
+        cover(t, &s->corpus.entries[i].input, s->corpus.entries[i].patience);
+    }
+    for (unsigned i = 0; i < t->cause_count; i++) {
+        if (s->failing_inputs[i].bytes != NULL) {
+            cover(t, &s->failing_inputs[i], s->patience);
+        }
+    }
+    t->rig.covers_lines = false;
+}

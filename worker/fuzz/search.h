@@ -1,0 +1,115 @@
+/* A worker's search: it makes inputs from those of its corpus, and keeps what is new. */
+#pragma once
+
+#include "worker/fuzz/chance.h"
+#include "worker/fuzz/corpus.h"
+#include "worker/fuzz/dictionary.h"
+#include "worker/fuzz/edits.h"
+
+enum {
+    LOGGED_COMPARISONS = 2048,
+    MAX_FEATURES = 512,
+    MAX_CHECKS = 32,
+    SOLVED_SLOTS = 1 << 16,
+};
+
+struct logged_run {
+    struct comparison_log log;
+    struct comparison entries[LOGGED_COMPARISONS];
+};
+
+/* What an input has that the corpus lacks. */
+struct novelty {
+    unsigned count;
+    struct {
+        uint16_t place;
+        uint8_t class_bit;
+        bool is_new_edge; /* any count will do */
+    } features[MAX_FEATURES];
+};
+
+/* Whoever hosts the search hears of what it finds, and says when it may go on. */
+struct search_host {
+    /* Waits until another execution is allowed. Returns false if the search is to make no more. */
+    bool (*may_execute)(void *context);
+    void (*found_input)(void *context, struct input input);
+    void (*found_failure)(void *context, Mcufarm__V1__FuzzFailure *failure);
+    /* Whether another worker has told of it. */
+    bool (*knows_failure)(void *context, const char *id);
+    void *context;
+};
+
+struct search {
+    struct tester tester;
+    struct search_host host;
+    struct chance chance;
+    size_t max_input_bytes;
+    uint64_t executions;
+    uint64_t optional_work;   /* of watches that nothing new called for */
+    uint64_t solving_work;    /* of runs that log comparisons */
+    struct patience patience; /* the most that any entry has */
+    struct corpus corpus;
+    struct dictionary given_words;
+    struct dictionary flash_words;
+    struct dictionary compared_words;
+    unsigned seeds_run;
+    struct draft failing_inputs[MAX_CAUSES];
+
+    struct draft parent; /* a copy of the current entry's input */
+    struct draft child;
+    struct logged_run parent_run;
+    struct logged_run child_run;
+    size_t check_count;
+    struct comparison checks[MAX_CHECKS]; /* that the parent passes */
+    struct edits edits;
+    struct edits mendings;
+    uint32_t tried_hashes[SOLVED_SLOTS];
+    uint8_t solved_counts[SOLVED_SLOTS]; /* by a hash of a comparison and its goal */
+};
+
+/* search.c. The first takes a zeroed search that has its host, and the rig's `pause`. */
+bool search_init(struct search *s, struct session *session, const Mcufarm__V1__FuzzRequest *request,
+                 struct sim_error *error);
+void search_release(struct search *s);
+/* Runs an input of the client's, or of another worker's. */
+void search_take(struct search *s, struct input input);
+/* Makes and runs some inputs of its own. */
+void search_take_turn(struct search *s);
+/* Runs the corpus and the failures for their lines. */
+void search_cover_lines(struct search *s);
+
+/* sifting.c. The first runs an input that was made from the current entry, if there is one, and
+ * keeps whatever it brings. It returns false if no more are to be made. `run` may be NULL. */
+bool sifting_try(struct search *s, struct input input, struct logged_run *run);
+void sifting_try_given(struct search *s, struct input input);
+
+/* shrinking.c. Makes the draft as short as it can while `holds` does. */
+struct shrink_test {
+    bool (*holds)(void *context, struct input input);
+    bool (*goes_on)(void *context);
+    void *context;
+};
+void shrinking_shorten(struct draft *draft, const struct shrink_test *test);
+/* Then replaces the bytes that do not matter by `plain`. */
+void shrinking_simplify(struct draft *draft, const struct shrink_test *test, uint8_t plain);
+
+/* failures.c: counts a failure, and tells of and minimises a new one. `is_late` says that a glance
+ * took the firmware to be at rest. */
+struct sighting {
+    struct cause *cause;
+    struct input input;
+    uint64_t time_ps;
+    struct patience patience;
+    bool is_late;
+};
+void failures_note(struct search *s, const struct sighting *sighting);
+
+/* mutations.c: makes `child` from `parent`. */
+void mutations_apply(struct search *s);
+
+/* operands.c. The first puts the operands of the current entry's comparisons into it. The second
+ * finds the checks that `parent` passes. The third follows a logged run of `child`, and tries it
+ * again with those mended. All return false if no more inputs are to be made. */
+bool operands_solve(struct search *s);
+bool operands_log_parent(struct search *s);
+bool operands_mend(struct search *s);
