@@ -125,7 +125,7 @@ OUT_OF_LINE static void send_to_each_wire(struct machine *m)
 void serial_send_input(struct machine *m)
 {
     struct input_chunk *chunk = m->input.first;
-    if (chunk == NULL || chunk->next != NULL) {
+    if (chunk == NULL || chunk->next != NULL || input_is_for_part(chunk->uart)) {
         send_to_each_wire(m);
         return;
     }

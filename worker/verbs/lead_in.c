@@ -62,6 +62,7 @@ static void keep_options(struct pool *pool, struct lead_in *lead_in,
     own->until = (const uint8_t *)keep_text(pool, after);
     own->until_size = strlen(after);
     own->until_pin = NULL;
+    own->stop_on_fault = false;
     own->points = (struct stop_point_lists){.breakpoints = lead_in->breakpoints};
 }
 

@@ -57,6 +57,15 @@ static void test_replies_reach_dma_and_bit_banged_drivers(void **state)
                     "(0x00817e16), not");
 }
 
+static void test_replies_go_to_no_uart(void **state)
+{
+    (void)state;
+    json_t *result = json_of(MCUFARM(0, "run", SHELL_EXAMPLE, "--part=tmp102", INPUT("abc"),
+                                     "--into=part:tmp102", "--set=console.text=x", "--json"));
+    assert_non_null(strstr(text_at(result, "console"), "> x"));
+    assert_int_equal(number_at(result, "queued_input_bytes"), 3);
+}
+
 static void test_replies_may_come_at_a_time(void **state)
 {
     (void)state;
@@ -228,6 +237,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_replies_replace_what_an_spi_part_sends),
         cmocka_unit_test(test_replies_reach_dma_and_bit_banged_drivers),
+        cmocka_unit_test(test_replies_go_to_no_uart),
         cmocka_unit_test(test_replies_may_come_at_a_time),
         cmocka_unit_test(test_a_byte_drives_pins_at_each_step),
         cmocka_unit_test(test_two_bytes_make_a_voltage),

@@ -94,6 +94,13 @@ static void go_to_mark(struct harness *h, const struct subject *subject, uint64_
     if (has_eeprom(subject)) {
         write_eeprom(h, 20 * PS_PER_US, "marked");
     }
+    if (strstr(subject->image, "parts_tilt") != NULL) {
+        static const uint8_t bytes[] = {0x3f, 1, 2, 3, 4};
+        harness_give(h, &(struct stimulus){STIMULUS_REPLIES, "accelerometer", .bytes = bytes,
+                                           .size = sizeof(bytes)});
+        harness_give(h, &(struct stimulus){STIMULUS_LEVELS, .bytes = bytes, .size = sizeof(bytes),
+                                           .pin_count = 1, .pins = {"PA1"}, .step_ps = PS_PER_MS});
+    }
 }
 
 static PRINTF_LIKE(2) void add_line(struct buffer *account, const char *format, ...)
