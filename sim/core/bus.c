@@ -193,14 +193,14 @@ bool bus_write(struct machine *m, uint32_t address, unsigned size, uint32_t valu
 bool bus_read_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t *value)
 {
     const struct register_route *route = cached_route(m, address);
-    return is_route_of(route, address) && m->points.watchpoint_count == 0 &&
+    return is_route_of(route, address) && !m->points.watches_registers &&
            read_device(m, *route, address, size, value);
 }
 
 bool bus_write_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t value)
 {
     const struct register_route *route = cached_route(m, address);
-    return is_route_of(route, address) && m->points.watchpoint_count == 0 &&
+    return is_route_of(route, address) && !m->points.watches_registers &&
            write_device(m, *route, address, size, value);
 }
 

@@ -133,6 +133,8 @@ void console_record(struct machine *m, const uint8_t *bytes, size_t size);
 uint32_t memory_page_size(const struct memory *memory, uint32_t page);
 bool memory_page_is_blank(const struct memory *memory, uint32_t page);
 uint64_t memory_page_hash(struct memory *memory, uint32_t page);
+/* For a page that is written, or opened for writing. */
+void memory_note_change(struct memory *memory, uint32_t page);
 /* Makes the page the machine's own, and returns its bytes. */
 uint8_t *memory_own_page(struct memory *memory, uint32_t page);
 

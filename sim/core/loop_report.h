@@ -46,9 +46,16 @@ struct loop_query {
     uint64_t budget; /* about how many instructions a trial may take to find the loop */
     /* The loop around the present one, which is taken for a delay that ends each time. */
     bool outer;
+    bool asleep;
+    /* Either lets the trial end early, with no loop, once it has seen what `is_abridged` says. */
+    bool ends_if_served;
+    bool ends_if_harmless;
 };
 
 struct loop_report {
+    /* The core sleeps, and would serve one of the chip's interrupts as it wakes; or the loop
+     * repeats exactly, reads no register and holds off no interrupt. Either way it is not stuck. */
+    bool is_abridged;
     bool counts;  /* its course depends on a count of its turns or on the time, so it may end */
     bool repeats; /* each turn leaves the registers and RAM as they were */
     bool writes;  /* to flash, or to a register other than a watchdog's */

@@ -5,6 +5,7 @@
 #include "sim/core/attached.h"
 #include "sim/core/clock.h"
 #include "sim/core/coverage.h"
+#include "sim/core/hash.h"
 #include "sim/core/nets.h"
 #include "sim/core/rtt.h"
 #include "sim/core/snapshot_writer.h"
@@ -375,7 +376,7 @@ uint64_t machine_state_hash(struct machine *m)
 {
     uint64_t hashes[4 + CHIP_MAX_MEMORIES + MACHINE_MAX_PARTS];
     size_t count = 0;
-    hashes[count++] = XXH3_64bits(m->space, m->arena_size);
+    hashes[count++] = hash_bytes(m->space, m->arena_size);
     hashes[count++] = input_queue_hash(&m->input);
     hashes[count++] = stimulus_queue_hash(&m->stimuli);
     hashes[count++] = m->parts_hash;

@@ -1,6 +1,7 @@
 /* Memories as copy-on-write pages, with their hashes and the marks on translated code. */
 #include "sim/core/memory.h"
 
+#include "sim/core/hash.h"
 #include "sim/core/internal.h"
 #include "sim/core/space.h"
 
@@ -52,8 +53,10 @@ bool memory_init(struct memory *memory, struct machine *m, const struct memory_c
         .page_count = page_count,
         .open_pages = calloc(BITSET_WORDS(page_count), sizeof(uint64_t)),
         .changed_pages = calloc(BITSET_WORDS(page_count), sizeof(uint64_t)),
+        .unsummed_pages = calloc(BITSET_WORDS(page_count), sizeof(uint64_t)),
     };
-    if (memory->pages == NULL || memory->open_pages == NULL || memory->changed_pages == NULL) {
+    if (memory->pages == NULL || memory->open_pages == NULL || memory->changed_pages == NULL ||
+        memory->unsummed_pages == NULL) {
         return false;
     }
     if (config->kind == MEMORY_OFF_CHIP) {
@@ -81,6 +84,7 @@ void memory_release(struct memory *memory)
     free(memory->covered);
     free(memory->open_pages);
     free(memory->changed_pages);
+    free(memory->unsummed_pages);
     *memory = (struct memory){0};
 }
 
@@ -182,6 +186,13 @@ uint8_t *memory_own_page(struct memory *memory, uint32_t page)
     return home;
 }
 
+void memory_note_change(struct memory *memory, uint32_t page)
+{
+    memory->pages[page].hashed = false;
+    bitset_put(memory->changed_pages, page, true);
+    bitset_put(memory->unsummed_pages, page, true);
+}
+
 static bool is_marked(const struct memory_page *page, uint32_t byte)
 {
     uint32_t mark = byte / MARKED_BYTES;
@@ -230,8 +241,7 @@ static void replace_span(struct memory *memory, struct span span, const uint8_t 
     if (source == NULL && page->bytes == NULL) {
         return;
     }
-    page->hashed = false;
-    bitset_put(memory->changed_pages, span.page, true);
+    memory_note_change(memory, span.page);
     if (may_borrow && span.size == memory_page_size(memory, span.page)) {
         space_close_page(memory, span.page, PAGE_OPEN_AT_ALL);
         page->bytes = source;
@@ -293,7 +303,7 @@ uint64_t memory_page_hash(struct memory *memory, uint32_t page)
     if (!entry->hashed) {
         entry->hash = memory_page_is_blank(memory, page)
                           ? 0
-                          : XXH3_64bits(entry->bytes, memory_page_size(memory, page));
+                          : hash_bytes(entry->bytes, memory_page_size(memory, page));
         /* The CPU writes to an open page without telling anyone. */
         entry->hashed = (entry->open & PAGE_OPEN_FOR_WRITING) == 0;
     }
@@ -302,15 +312,15 @@ uint64_t memory_page_hash(struct memory *memory, uint32_t page)
 
 uint64_t memory_hash(struct memory *memory)
 {
-    uint64_t sum = 0;
-    for (uint32_t page = 0; page < memory->page_count; page++) {
-        uint64_t hash = memory->pages[page].bytes != NULL ? memory_page_hash(memory, page) : 0;
-        if (hash != 0) {
-            const uint64_t placed[] = {page, hash};
-            sum += XXH3_64bits(placed, sizeof(placed));
-        }
+    BITSET_FOR_EACH (page, memory->unsummed_pages, memory->page_count) {
+        struct memory_page *entry = &memory->pages[page];
+        const uint64_t placed[] = {page, memory_page_hash(memory, page)};
+        memory->hash_sum -= entry->summand;
+        entry->summand = placed[1] != 0 ? XXH3_64bits(placed, sizeof(placed)) : 0;
+        memory->hash_sum += entry->summand;
+        bitset_put(memory->unsummed_pages, page, !entry->hashed);
     }
-    return sum;
+    return memory->hash_sum;
 }
 
 static bool mark_span(struct memory *memory, struct span span)

@@ -18,6 +18,7 @@ struct memory_page {
     const uint8_t *bytes; /* the contents, wherever they are; NULL while blank */
     uint8_t *code_marks;  /* a bit for each halfword that the CPU has translated, or NULL */
     uint64_t hash;        /* 0 for blank contents */
+    uint64_t summand;     /* what it has added to `hash_sum` */
     bool hashed;          /* `hash` is up to date */
     bool own;
     uint8_t open; /* a bit for each kind of direct access that the page is open to */
@@ -30,11 +31,13 @@ struct memory {
     uint8_t *home; /* where its own pages lie */
     struct memory_page *pages;
     uint32_t page_count;
-    uint32_t marked_pages;   /* how many have code marks */
-    uint64_t *open_pages;    /* a bit for each page that is open at all */
-    uint64_t *changed_pages; /* and for each that may have changed: a rewind clears these */
-    uint64_t *covered;       /* a bit for each halfword at which an instruction has run, or NULL */
-    uint8_t prepared_maps;   /* a bit for each access map whose entries have been made writable */
+    uint32_t marked_pages;    /* how many have code marks */
+    uint64_t *open_pages;     /* a bit for each page that is open at all */
+    uint64_t *changed_pages;  /* and for each that may have changed: a rewind clears these */
+    uint64_t *unsummed_pages; /* and for each whose `summand` may be out of date */
+    uint64_t hash_sum;
+    uint64_t *covered;     /* a bit for each halfword at which an instruction has run, or NULL */
+    uint8_t prepared_maps; /* a bit for each access map whose entries have been made writable */
 };
 
 bool memory_init(struct memory *memory, struct machine *m, const struct memory_config *config);

@@ -35,6 +35,7 @@ static const struct extent left_alone[] = {
     MEMBER(covering),
     MEMBER(points.breakpoint_count),
     MEMBER(points.watchpoint_count),
+    MEMBER(points.watches_registers),
     MEMBER(points.watchpoints),
     MEMBER(points.values),
     MEMBER(points.breakpoints),

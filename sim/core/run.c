@@ -88,6 +88,7 @@ bool run_begin(struct machine *m, const struct run_options *options, struct sim_
         .stop_on_fault = options->stop_on_fault,
         .stop_on_break = options->stop_on_break,
         .unjudged = options->unjudged,
+        .is_terse = options->terse,
         .probe_tick = state->cpu_tick + MIN_PROBE_CYCLES,
         .probe_interval = MIN_PROBE_CYCLES,
         .first_instruction = state->instructions,
@@ -298,7 +299,7 @@ uint64_t run_take_turn(struct machine *m, uint64_t work)
         activity == CPU_EXITED ? end_of_exit(m) : max_u64(run->deadline_ps, state->now_ps);
     if (machine_ring_alarms(m, min_u64(cpu_ps, end_ps))) {
         sample(m, activity, state->now_ps);
-        if (m->points.watchpoint_count != 0) {
+        if (m->points.watches_registers) {
             watchpoints_look_at_registers(m);
         }
         run->looping = false;

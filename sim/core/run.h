@@ -57,6 +57,9 @@ struct run_options {
     bool coverage; /* see coverage.h */
     /* It gets no verdict, which is slow: only `idle` or `time-limit`, with no message. */
     bool unjudged;
+    /* A stop as `idle` or `time-limit` may lack its message and its place until verdict_explain. It
+     * has the same reason, and takes a small part of the time. */
+    bool terse;
 };
 
 struct stop {
@@ -65,6 +68,8 @@ struct stop {
     uint32_t address; /* of the instruction to blame, or else of the next one */
     char message[400];
     struct stop_point_hit hit;
+    bool is_unexplained;        /* see `terse` */
+    enum cpu_activity activity; /* of such a stop */
     bool has_view; /* the machine was waiting in a loop, and this is how it looks there */
     struct cpu_view view;
 };
@@ -92,6 +97,7 @@ struct run {
     bool stop_on_fault;
     bool stop_on_break;
     bool unjudged;
+    bool is_terse;
     uint64_t work;         /* that run_continue has done */
     bool stepped;          /* the instruction limit was reached, and is now the deadline */
     uint64_t pause_tick;   /* from here on the CPU may return whenever it suits it */

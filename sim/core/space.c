@@ -177,8 +177,7 @@ void space_open(struct machine *m, unsigned map, bool write, uint32_t address)
     }
     memory_own_page(memory, page);
     if (write) {
-        memory->pages[page].hashed = false;
-        bitset_put(memory->changed_pages, page, true);
+        memory_note_change(memory, page);
     }
     memory->pages[page].open |= (uint8_t)open_bit(view);
     bitset_put(memory->open_pages, page, true);

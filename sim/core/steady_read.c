@@ -17,7 +17,7 @@ void register_counts(const struct device *dev, struct counting counting)
 
 bool steady_read_begin(struct machine *m, struct read_notes *notes)
 {
-    if (m->recorder != NULL || m->points.watchpoint_count != 0) {
+    if (m->recorder != NULL || m->points.watches_registers) {
         return false;
     }
     notes->reads = 0;

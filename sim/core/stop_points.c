@@ -20,6 +20,13 @@ static bool is_on_memory(struct machine *m, const struct watchpoint *watchpoint)
     return memory_find(m, watchpoint->address, &offset) != NULL;
 }
 
+static bool lies_in_one_memory(struct machine *m, const struct watchpoint *watchpoint)
+{
+    uint32_t offset = 0;
+    const struct memory *memory = memory_find(m, watchpoint->address, &offset);
+    return memory != NULL && watchpoint->size <= memory->config->size - offset;
+}
+
 static bool follows_register(struct machine *m, const struct watchpoint *watchpoint)
 {
     return watchpoint->kind >= WATCH_CHANGE && !is_on_memory(m, watchpoint);
@@ -166,21 +173,40 @@ static bool has_awaited_value(const struct stop_points *points, unsigned index)
     return points->values[index] == (watchpoint->value & watched_bits(watchpoint));
 }
 
+static bool has_same_watchpoints(struct machine *m, const struct stop_point_lists *lists)
+{
+    bool same = m->points.watchpoint_count == lists->watchpoint_count;
+    for (unsigned i = 0; same && i < lists->watchpoint_count; i++) {
+        const struct watchpoint *had = &m->points.watchpoints[i];
+        const struct watchpoint *given = &lists->watchpoints[i];
+        same = had->kind == given->kind && had->size == given->size &&
+               had->address == without_alias(m, given->address);
+    }
+    return same;
+}
+
 static void set_watchpoints(struct machine *m, const struct stop_point_lists *lists)
 {
     struct stop_points *points = &m->points;
-    close_watched_pages(m);
+    bool moved = !has_same_watchpoints(m, lists);
+    if (moved) {
+        close_watched_pages(m);
+    }
     points->watchpoint_count = lists->watchpoint_count;
+    points->watches_registers = false;
     for (unsigned i = 0; i < lists->watchpoint_count; i++) {
         struct watchpoint *watchpoint = &points->watchpoints[i];
         *watchpoint = lists->watchpoints[i];
         watchpoint->address = without_alias(m, watchpoint->address);
+        points->watches_registers |= !lies_in_one_memory(m, watchpoint);
         points->values[i] = value_of(m, watchpoint);
         if (watchpoint->kind == WATCH_VALUE && has_awaited_value(points, i)) {
             stop_for_watchpoint(m, look_at(m, i, false));
         }
     }
-    close_watched_pages(m);
+    if (moved) {
+        close_watched_pages(m);
+    }
 }
 
 static void let_pass(struct machine *m, uint32_t address)

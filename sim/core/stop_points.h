@@ -66,6 +66,7 @@ struct stop_point_hit {
 struct stop_points {
     unsigned breakpoint_count;
     unsigned watchpoint_count;
+    bool watches_registers;        /* or else no access to one concerns the watchpoints */
     uint64_t passable_instruction; /* the count of instructions at which a breakpoint is passed */
     uint32_t passable_address;
     bool has_passable;

@@ -1,5 +1,6 @@
 #include "sim/core/verdict.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,7 +97,15 @@ static uint64_t trial_budget(const struct machine *m)
 
 static void look_around(struct machine *m, bool outer, struct situation *situation)
 {
-    const struct loop_query query = {trial_budget(m), outer};
+    const struct deliberation *d = m->deliberation;
+    bool may_abridge = m->run.is_terse && !outer && !d->may_go_on;
+    const struct loop_query query = {
+        .budget = trial_budget(m),
+        .outer = outer,
+        .asleep = d->activity == CPU_WAITING,
+        .ends_if_served = may_abridge && (d->at_rest || d->has_alarm),
+        .ends_if_harmless = may_abridge && d->at_rest,
+    };
     struct loop_report *loop = &situation->loop;
     situation->awaited = (struct awaited){.kind = AWAITED_NOTHING};
     situation->in_loop = m->chip->cpu->examine_loop(m, query, loop);
@@ -322,6 +331,10 @@ static void judge_end(struct machine *m, struct situation *situation, enum cpu_a
     }
     if (stuck) {
         stop_in_wait(m, situation, STOP_STUCK, "");
+    } else if (situation->loop.is_abridged) {
+        machine_request_stop(m, at_rest ? STOP_IDLE : STOP_TIME_LIMIT, "%s", "");
+        m->run.stop.is_unexplained = true;
+        m->run.stop.activity = activity;
     } else if (at_rest) {
         stop_idle(m, situation, activity);
     } else {
@@ -365,8 +378,8 @@ static void deliberate(struct machine *m, bool may_go_on, enum cpu_activity acti
     d->may_go_on = may_go_on;
     d->activity = activity;
     d->at_rest = at_rest;
-    look_around(m, false, &d->inner);
     d->has_alarm = m->next_alarm_ps != NEVER;
+    look_around(m, false, &d->inner);
     d->in_fault_handler = m->chip->cpu->is_handling_fault(m);
     judge(m);
 }
@@ -388,6 +401,22 @@ void verdict_give(struct machine *m, enum cpu_activity activity, bool at_rest)
         return;
     }
     deliberate(m, false, activity, at_rest);
+}
+
+void verdict_explain(struct machine *m)
+{
+    struct run *run = &m->run;
+    if (!run->stop.is_unexplained) {
+        return;
+    }
+    struct stop terse = run->stop;
+    run->stop = (struct stop){.reason = STOP_NONE};
+    run->is_terse = false;
+    deliberate(m, false, terse.activity, terse.reason == STOP_IDLE);
+    while (m->deliberation != NULL) {
+        verdict_continue(m);
+    }
+    assert(run->stop.reason == terse.reason);
 }
 
 void verdict_give_if_waiting(struct machine *m)

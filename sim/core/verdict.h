@@ -14,5 +14,9 @@ void verdict_give_if_waiting(struct machine *m);
  * then stands still, and each call of this does a little of the rest. Returns the work done. */
 uint64_t verdict_continue(struct machine *m);
 
+/* For a terse run that has stopped: gives it the message and the place that any other would have.
+ */
+void verdict_explain(struct machine *m);
+
 /* Drops the deliberation, if there is one. */
 void verdict_abandon(struct machine *m);

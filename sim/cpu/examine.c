@@ -9,6 +9,8 @@
 
 enum {
     MAX_SIGHTINGS = 32,
+    /* Code that sleeps with interrupts masked unmasks them within this many instructions. */
+    WAKING_STEPS = 16,
 };
 
 /* A read of a register, as one turn of a loop makes it. */
@@ -225,12 +227,15 @@ static void list_inputs(struct trial *trial, const struct turn *turn,
     }
 }
 
-static bool examine(struct trial *trial, uint64_t budget, struct turn *turn,
+static bool examine(struct trial *trial, struct loop_query query, struct turn *turn,
                     struct loop_report *report)
 {
     struct search search;
-    turn->length = find_turn(trial, &search, budget);
-    if (turn->length == 0) {
+    turn->length = find_turn(trial, &search, query.budget);
+    report->is_abridged = query.ends_if_harmless && turn->length != 0 &&
+                          search.sighting_count == 0 &&
+                          trial->guest.trial->interrupts(trial->executor).held_for == NULL;
+    if (turn->length == 0 || report->is_abridged) {
         return false;
     }
     trial_mark(trial, &turn->start);
@@ -266,15 +271,28 @@ static bool force_way_out(struct trial *trial, const struct turn *turn)
     return true;
 }
 
+static bool is_served_on_waking(struct trial *trial)
+{
+    bool open = trial->guest.trial->interrupts(trial->executor).open;
+    for (unsigned i = 0; !open && i < WAKING_STEPS && trial_step(trial); i++) {
+        open = trial->guest.trial->interrupts(trial->executor).open;
+    }
+    return open;
+}
+
 bool executor_examine_loop(struct machine *m, struct loop_query query, struct loop_report *report)
 {
     struct trial trial;
     struct turn turn;
     trial_begin(&trial, m->cpu);
-    bool found = examine(&trial, query.budget, &turn, report);
+    bool is_served = query.asleep && is_served_on_waking(&trial);
+    report->is_abridged = is_served && query.ends_if_served;
+    trial_go_back(&trial, &trial.start);
+    bool found = !report->is_abridged && examine(&trial, query, &turn, report);
     if (found && query.outer) {
-        found = force_way_out(&trial, &turn) && examine(&trial, query.budget, &turn, report);
+        found = force_way_out(&trial, &turn) && examine(&trial, query, &turn, report);
     }
+    report->interrupts.open = is_served || (found && report->interrupts.open);
     trial_end(&trial);
     return found;
 }

@@ -31,6 +31,17 @@ struct debug_info {
     bool has_all_units; /* and not only those of .debug_aranges */
 };
 
+enum {
+    DATA_ANSWERS = 32
+};
+
+/* Of symbols_find_data_below, which reads the whole table. Every attempt asks the same. */
+struct data_answer {
+    uint32_t address;
+    bool is_found;
+    struct data_symbol symbol;
+};
+
 struct symbols {
     const uint8_t *bytes;
     size_t size;
@@ -44,6 +55,8 @@ struct symbols {
     struct range_index frame_entries; /* see cfi.c */
     struct debug_info info;
     struct scopes *scope_cache[SCOPE_CACHE_SLOTS];
+    struct data_answer data_answers[DATA_ANSWERS]; /* the latest */
+    size_t data_questions;
     bool has_sought_main;
     const char *main_file; /* or NULL */
     void *kept_names;      /* a tree for tsearch */

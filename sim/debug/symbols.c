@@ -245,7 +245,7 @@ bool symbols_find(struct symbols *symbols, const char *name, uint32_t *address, 
     return true;
 }
 
-bool symbols_find_data_below(struct symbols *symbols, uint32_t address, struct data_symbol *found)
+static bool seek_data_below(struct symbols *symbols, uint32_t address, struct data_symbol *found)
 {
     uint64_t best_end = 0;
     struct symbol symbol;
@@ -258,4 +258,21 @@ bool symbols_find_data_below(struct symbols *symbols, uint32_t address, struct d
         }
     }
     return best_end != 0;
+}
+
+bool symbols_find_data_below(struct symbols *symbols, uint32_t address, struct data_symbol *found)
+{
+    struct data_answer *answer = NULL;
+    for (unsigned i = 0; i < min_u64(symbols->data_questions, DATA_ANSWERS); i++) {
+        answer = symbols->data_answers[i].address == address ? &symbols->data_answers[i] : answer;
+    }
+    if (answer == NULL) {
+        answer = &symbols->data_answers[symbols->data_questions++ % DATA_ANSWERS];
+        answer->address = address;
+        answer->is_found = seek_data_below(symbols, address, &answer->symbol);
+    }
+    if (answer->is_found) {
+        *found = answer->symbol;
+    }
+    return answer->is_found;
 }

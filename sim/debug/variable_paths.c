@@ -18,6 +18,7 @@ enum {
 
 struct path {
     struct machine *m;
+    bool has_followed_pointer;
     const char *start;
     const char *next;
     struct variable variable;
@@ -57,6 +58,7 @@ static bool follow_pointer(struct path *path, uint32_t index)
     }
     target.address += index * target.size;
     path->variable = target;
+    path->has_followed_pointer = true;
     return true;
 }
 
@@ -197,6 +199,7 @@ static bool walk_path(struct symbol_set *set, struct machine *m, const char *pat
         }
     }
     *variable = walk.variable;
+    variable->is_pointed_to = walk.has_followed_pointer;
     return ok;
 }
 

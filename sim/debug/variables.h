@@ -11,6 +11,7 @@ struct variable {
     uint32_t size;      /* for a bit-field, the bytes that it touches */
     uint8_t bit_offset; /* from the lowest bit at `address`; below 8 */
     uint8_t bit_count;  /* 0 unless it is a bit-field */
+    bool is_pointed_to; /* its path led through a pointer, so it may be elsewhere another time */
 
     /* The rest is for sim/debug alone. */
     struct symbols *image;

@@ -157,6 +157,7 @@ static bool start_attempt(struct session *session, struct batch *batch)
         return false;
     }
     options.points = batch->points;
+    options.terse = true;
     if (variant->has_seed) {
         session->machine->state->seed = variant->seed;
     }

@@ -7,6 +7,7 @@
 #include "proto/wire/results.h"
 #include "proto/wire/utf8.h"
 #include "sim/core/stimulus.h"
+#include "sim/core/verdict.h"
 
 enum {
     MAX_KEYS = 16384,
@@ -177,6 +178,7 @@ static void add_outcome(struct report *report, struct session *session,
 {
     struct machine *m = session->machine;
     Mcufarm__V1__RunResult result = MCUFARM__V1__RUN_RESULT__INIT;
+    verdict_explain(m);
     Mcufarm__V1__Stop stop = running_describe_stop(session);
     explaining_stop(session, &stop);
     result.stop = &stop;

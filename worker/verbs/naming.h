@@ -22,8 +22,15 @@ static inline bool naming_has_room(size_t *room_bytes, size_t text_bytes)
     return fits;
 }
 
+/* A name to read. The rest starts as zeros, and spares the next reading the search. */
+struct value_source {
+    const char *name;
+    bool is_fixed; /* it means `variable` in every state */
+    struct variable variable;
+};
+
 /* values.c. A variable that cannot be read gets an `error`. */
-Mcufarm__V1__Variable *values_describe(struct session *session, const char *name,
+Mcufarm__V1__Variable *values_describe(struct session *session, struct value_source *source,
                                        struct value_limits limits, size_t *room_bytes);
 /* A scalar's value, or else NULL. */
 char *values_format_scalar(struct session *session, struct pool *pool,

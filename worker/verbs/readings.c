@@ -4,7 +4,7 @@
 struct chosen_readings {
     struct selection pins;
     struct selection parts;
-    char **variables;
+    struct value_source *variables;
     size_t variable_count;
     char **peripherals;
     size_t peripheral_count;
@@ -48,7 +48,10 @@ bool readings_choose(struct session *session, const Mcufarm__V1__RunRequest *req
         !check_names(session, request)) {
         return false;
     }
-    chosen->variables = copy_names(pool, request->read_variables, request->n_read_variables);
+    chosen->variables = pool_take(pool, request->n_read_variables, sizeof(*chosen->variables));
+    for (size_t i = 0; i < request->n_read_variables; i++) {
+        chosen->variables[i].name = pool_format(pool, "%s", request->read_variables[i]);
+    }
     chosen->variable_count = request->n_read_variables;
     chosen->peripherals = copy_names(pool, request->read_peripherals, request->n_read_peripherals);
     chosen->peripheral_count = request->n_read_peripherals;
@@ -74,7 +77,7 @@ Mcufarm__V1__Readings *readings_take(struct session *session)
     readings->n_variables = chosen->variable_count;
     for (size_t i = 0; i < chosen->variable_count; i++) {
         readings->variables[i] =
-            values_describe(session, chosen->variables[i], (struct value_limits){0}, &room_bytes);
+            values_describe(session, &chosen->variables[i], (struct value_limits){0}, &room_bytes);
     }
     struct sim_error error;
     readings->peripherals =

@@ -16,6 +16,7 @@ enum {
 struct watched {
     char *name; /* NULL if it was given by address */
     struct variable variable;
+    bool is_started;
     uint64_t first_value; /* as the machine has it */
     char *first_text;     /* and by its type; NULL unless it is a scalar */
     char *awaited;        /* for `until_value` */
@@ -244,7 +245,12 @@ void stopping_start(struct session *session)
     }
     for (unsigned i = 0; i < stopping->lists.watchpoint_count; i++) {
         struct watched *watched = &stopping->watched[i];
-        watched->first_value = session->machine->points.values[i];
+        uint64_t value = session->machine->points.values[i];
+        if (watched->is_started && value == watched->first_value) {
+            continue; /* an earlier attempt began with the same */
+        }
+        watched->is_started = true;
+        watched->first_value = value;
         watched->first_text = values_format_scalar(session, &session->run_pool, &watched->variable);
     }
     if (stopping->stepper != NULL) {

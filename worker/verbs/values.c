@@ -58,6 +58,7 @@ static void append_value(struct flattening *flat, const struct value *value)
 static char *text_of(struct flattening *flat, const struct value *value)
 {
     flat->length = 0;
+    flat->text[0] = '\0';
     append_value(flat, value);
     return flat->text;
 }
@@ -125,35 +126,56 @@ static void add_leaves(struct flattening *flat, const struct value *value, char 
         add_leaves(flat, &value->children[i], path_of(flat->pool, path, &value->children[i]));
     }
 }
+
+static size_t count_values(const struct value *value)
+{
+    size_t count = 1;
+    for (unsigned i = 0; i < value->child_count; i++) {
+        count += count_values(&value->children[i]);
+    }
+    return count;
+}
 /* NOLINTEND(misc-no-recursion) */
 
-static struct value *read_target(struct session *session, const char *name,
-                                 struct value_limits limits, struct sim_error *error)
+static bool find_target(struct session *session, struct value_source *source,
+                        struct sim_error *error)
 {
     struct symbol_set *set = &session->firmware.symbols;
     struct target target;
-    if (!target_find(set, session->machine, name, &target, error)) {
-        return NULL;
+    if (!target_find(set, session->machine, source->name, &target, error)) {
+        return false;
     }
     if (target.path.device != NULL && target.path.reg == NULL) {
-        sim_fail(error,
-                 "%s is a whole peripheral: name one of its registers, or read it as a "
-                 "peripheral",
-                 target.path.device->config->name);
+        return sim_fail(error,
+                        "%s is a whole peripheral: name one of its registers, or read it as a "
+                        "peripheral",
+                        target.path.device->config->name);
+    }
+    source->variable = target.variable;
+    /* Of several images, a name means that of the one that is running. */
+    source->is_fixed = !target.variable.is_pointed_to && set->count <= 1;
+    return true;
+}
+
+static struct value *read_target(struct session *session, struct value_source *source,
+                                 struct value_limits limits, struct sim_error *error)
+{
+    if (!source->is_fixed && !find_target(session, source, error)) {
         return NULL;
     }
     limits.values = VALUES_MAX;
-    return variable_read(set, session->machine, &target.variable, limits, error);
+    return variable_read(&session->firmware.symbols, session->machine, &source->variable, limits,
+                         error);
 }
 
-Mcufarm__V1__Variable *values_describe(struct session *session, const char *name,
+Mcufarm__V1__Variable *values_describe(struct session *session, struct value_source *source,
                                        struct value_limits limits, size_t *room_bytes)
 {
     struct pool *pool = &session->pool;
     Mcufarm__V1__Variable *out = pool_message(pool, &mcufarm__v1__variable__descriptor);
-    out->name = (char *)name;
+    out->name = (char *)source->name;
     struct sim_error error;
-    struct value *value = read_target(session, name, limits, &error);
+    struct value *value = read_target(session, source, limits, &error);
     if (value == NULL) {
         out->has_error_case = MCUFARM__V1__VARIABLE__HAS_ERROR_ERROR;
         out->error = pool_format(pool, "%s", error.message);
@@ -162,9 +184,10 @@ Mcufarm__V1__Variable *values_describe(struct session *session, const char *name
     out->type = pool_format(pool, "%s", value->type);
     out->address = value->address;
     out->size_bytes = value->size;
-    out->values = pool_list(pool, VALUES_MAX);
+    out->values = pool_list(pool, count_values(value));
 
-    struct flattening flat = {pool, out, *room_bytes, pool_take(pool, TEXT_MAX_BYTES, 1), 0};
+    char line[TEXT_MAX_BYTES];
+    struct flattening flat = {pool, out, *room_bytes, line, 0};
     const char *text = text_of(&flat, value);
     out->text =
         naming_has_room(&flat.room_bytes, strlen(text)) ? pool_format(pool, "%s", text) : "...";

@@ -28,7 +28,8 @@ void variables_read(struct session *session, const Mcufarm__V1__ReadVariablesReq
     struct value_limits limits = {.depth = request->max_depth, .elements = request->max_elements};
     size_t room_bytes = NAMED_MAX_BYTES;
     for (size_t i = 0; i < request->n_names; i++) {
-        body.variables[i] = values_describe(session, request->names[i], limits, &room_bytes);
+        struct value_source source = {.name = request->names[i]};
+        body.variables[i] = values_describe(session, &source, limits, &room_bytes);
         if (body.variables[i]->has_error_case == MCUFARM__V1__VARIABLE__HAS_ERROR_ERROR) {
             link_refuse(WIRE_ERROR_INVALID_ARGUMENT, "%s", body.variables[i]->error);
             return;

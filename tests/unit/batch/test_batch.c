@@ -215,6 +215,22 @@ static void every_way_to_stop_is_as_in_a_session(void **state)
     buffer_free(&json);
 }
 
+static void what_is_looked_up_once_is_read_afresh(void **state)
+{
+    (void)state;
+#define LOOKS                                          \
+    "'until_value': {'name': 'sum', 'value': '206'}, " \
+    "'read_variables': ['sum', 'mood[1]', 'line']"
+    struct told *told = run_batch("{'run': {" LOOKS "}, 'sweeps': [{'inputs': {'texts': "
+                                  "['a\\n', 'L\\n', 'bb\\n']}}]}",
+                                  LONG_QUANTUM_US);
+    assert_as_session(told, 0, 0, "{" LINE("a") ", " LOOKS "}");
+    assert_as_session(told, 1, 0, "{" LINE("L") ", " LOOKS "}");
+    assert_as_session(told, 2, 0, "{" LINE("bb") ", " LOOKS "}");
+    assert_string_equal(told->results[1]->readings->variables[1]->text, "105 'i'");
+    forget(told);
+}
+
 static void own_runs_add_stimuli_and_replace_the_rest(void **state)
 {
     (void)state;
@@ -399,6 +415,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_to_stop_is_as_in_a_session),
+        cmocka_unit_test(what_is_looked_up_once_is_read_afresh),
         cmocka_unit_test(own_runs_add_stimuli_and_replace_the_rest),
         cmocka_unit_test(sweeps_vary_inputs_bytes_times_and_seeds),
         cmocka_unit_test(only_what_is_asked_for_is_told),

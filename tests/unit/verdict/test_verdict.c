@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sim/core/bus.h"
+#include "sim/core/verdict.h"
 #include "tests/support/harness.h"
 
 static const char *const images[] = {FIRMWARE("verdict_waits_O0"), FIRMWARE("verdict_waits_Os"),
@@ -16,7 +17,8 @@ static struct harness *start(const char *image, enum engine engine, const char *
     return h;
 }
 
-/* Both engines must give the verdict at the same instant, and in the same words. */
+/* Both engines must give the verdict at the same instant, and in the same words, though the
+ * second's run is terse. */
 static void check(const char *choice, const struct run_options *options, enum stop_reason reason,
                   const char *message)
 {
@@ -24,7 +26,10 @@ static void check(const char *choice, const struct run_options *options, enum st
         struct harness *machines[HARNESS_ENGINE_COUNT];
         for (size_t e = 0; e < HARNESS_ENGINE_COUNT; e++) {
             machines[e] = start(images[i], harness_engines[e], choice);
-            const struct stop *stop = harness_run(machines[e], options);
+            struct run_options chosen = options != NULL ? *options : (struct run_options){0};
+            chosen.terse = e == 1;
+            const struct stop *stop = harness_run(machines[e], &chosen);
+            verdict_explain(machines[e]->m);
             if (stop->reason != reason || strstr(stop->message, message) == NULL) {
                 harness_fail(HERE, machines[e], "%s in %s: expected %s, \"%s\"", choice, images[i],
                              stop_reason_name(reason), message);
