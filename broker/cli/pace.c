@@ -11,11 +11,16 @@ void pace_advance(struct pace *pace, uint64_t slice_ns)
     pace->due_ns += slice_ns;
 }
 
-uint64_t pace_wait_ns(struct pace *pace)
+uint64_t pace_now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t now_ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+uint64_t pace_wait_ns(struct pace *pace)
+{
+    uint64_t now_ns = pace_now_ns();
     if (now_ns > pace->due_ns + MAX_LAG_NS) {
         pace->due_ns = now_ns;
     }

@@ -10,6 +10,9 @@ struct pace {
     uint64_t due_ns; /* the host's time for the next slice */
 };
 
+/* A time of the host that never jumps. */
+uint64_t pace_now_ns(void);
+
 /* Counts a slice that has been run, or is about to be. */
 void pace_advance(struct pace *pace, uint64_t slice_ns);
 

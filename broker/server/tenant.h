@@ -33,6 +33,7 @@ struct tenant {
     unsigned session_count;  /* including those that are still being made */
     unsigned worker_count;   /* likewise */
     unsigned run_count;      /* in progress */
+    unsigned crew_count;     /* members of crews, each of which is among those three too */
     unsigned snapshot_count; /* including those that are still being stored */
     unsigned connection_count;
     uint64_t stored_bytes;      /* of images, snapshots and paused sessions, uncompressed */

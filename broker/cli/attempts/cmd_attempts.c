@@ -6,6 +6,7 @@
 #include "broker/cli/interrupt.h"
 #include "broker/cli/labels.h"
 #include "broker/cli/output_file.h"
+#include "broker/cli/pace.h"
 #include "broker/cli/report.h"
 #include "broker/cli/scenario/memory.h"
 #include "broker/cli/terminal.h"
@@ -16,7 +17,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -104,16 +104,9 @@ static bool plan(struct job *job)
 
 /* ---- While it runs */
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
 static void show_progress(struct job *job, const Mcufarm__V1__AttemptsProgress *progress)
 {
-    uint64_t now = now_ns();
+    uint64_t now = pace_now_ns();
     if (job->has_progress_line && now - job->shown_ns < PROGRESS_GAP_MS * NS_PER_MS) {
         return;
     }
@@ -221,7 +214,7 @@ static bool carry_out(struct job *job)
     FILE *out = job->results == stdout ? stderr : stdout;
     job->shows_progress = isatty(STDERR_FILENO) && job->request.reopen == NULL &&
                           !(job->results != NULL && isatty(fileno(job->results)));
-    job->began_ns = now_ns();
+    job->began_ns = pace_now_ns();
     memory_text_begin(&job->failures);
     interrupt_catch();
     Mcufarm__V1__Response *response = request_exchange(cli, &job->request.base, on_event, job);

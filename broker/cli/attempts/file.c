@@ -79,14 +79,25 @@ static const struct node *find_word(const struct node *node, const char *word, s
     return found;
 }
 
+/* The first value that the message has in quotes of either kind. What stands in brackets before a
+ * colon only describes the attempt. */
+static const struct node *find_quoted(const struct node *root, const char *message)
+{
+    const char *described = strstr(message, "): ");
+    const char *quote = described != NULL ? described : message;
+    while ((quote = strpbrk(quote + 1, "'\"")) != NULL && quote[-1] != ' ') {
+    }
+    const char *end = quote != NULL ? strchr(quote + 1, *quote) : NULL;
+    return end != NULL && end > quote + 1 ? find_word(root, quote + 1, (size_t)(end - quote - 1))
+                                          : NULL;
+}
+
 /* A server's error starts with a path, or quotes what it does not know. */
 static const struct node *find_subject(const struct node *root, const Mcufarm__V1__Error *error)
 {
     const struct node *by_path = follow_path(root, error->message);
-    const char *open = strstr(error->message, " '");
-    const char *word = open != NULL ? open + strlen(" '") : "";
-    size_t length = strcspn(word, "'");
-    const struct node *by_word = length > 0 ? find_word(root, word, length) : NULL;
+    const struct node *by_word =
+        error->message[0] != '\0' ? find_quoted(root, error->message) : NULL;
     if (by_word != NULL && (by_path == NULL || by_word->line >= by_path->line)) {
         return by_word;
     }

@@ -40,6 +40,7 @@ static void free_member(struct member *member)
     TAILQ_REMOVE(&crew->members, member, link);
     crew->size--;
     crew->call->tenant->run_count--;
+    crew->call->tenant->crew_count--;
     if (member->shown.session != NULL) {
         session_close(member->shown.session, NULL);
     }
@@ -315,6 +316,7 @@ static struct member *new_member(struct crew *crew)
     TAILQ_INSERT_TAIL(&crew->members, member, link);
     crew->size++;
     crew->call->tenant->run_count++;
+    crew->call->tenant->crew_count++;
     return member;
 }
 

@@ -73,7 +73,8 @@ void usage_describe_now(struct tenant *tenant, Mcufarm__V1__UsageNow *now)
         now->paused_sessions += strcmp(state, "paused") == 0;
         now->lost_sessions += strcmp(state, "lost") == 0;
     }
-    now->sessions = tenant->sessions.count;
+    now->sessions = tenant->sessions.count + tenant->crew_count;
+    now->running_sessions += tenant->crew_count;
     now->awake_sessions = now->sessions - now->paused_sessions - now->lost_sessions;
     now->images = tenant->images.count;
     now->snapshots = tenant->snapshots.count;

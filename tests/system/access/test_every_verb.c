@@ -36,6 +36,7 @@ struct trial {
     bool spends;       /* its success ends one of the things */
     bool endless;      /* it goes on until it is cancelled */
     bool always_fails; /* for the owner too */
+    bool is_invalid;   /* likewise, whatever it names */
 };
 
 #define OWN "{'session': '$session'"
@@ -87,6 +88,13 @@ static const struct trial trials[] = {
     {"list_snapshots", OWN "}", .rank = SESSION},
     {"restore", OWN ", 'snapshot': '$snapshot'}", .rank = SESSION},
     {"fork", OWN "}", .rank = TENANT},
+    {"attempts",
+     "{'start': " BOARD ", 'parts': [{" FLASH ", 'contents_image': '$image'}]}, 'stream': 'none'}",
+     .rank = TENANT},
+    {"attempts", "{'start': {'snapshot': '$snapshot'}, 'attempts': [{'images': ['$image']}]}",
+     .rank = TENANT},
+    {"attempts", "{'start': {'snapshot': '$snapshot'}, 'run': " OWN "}}", .rank = TENANT,
+     .is_invalid = true},
     {"export_snapshot", "{'snapshot': '$snapshot'}", .rank = SESSION},
     {"import_snapshot", "{'data': '$file'}", .rank = TENANT},
     {"authenticate", "{}", .rank = SESSION},
@@ -306,6 +314,7 @@ static void expect_rank_to_decide(const char *token, enum rank rank, const struc
 {
     json_t *response = attempt(token, trial, own, NULL, NULL);
     const char *allowed = trial->always_fails ? "unauthenticated" : "success";
+    allowed = trial->is_invalid ? "invalid-argument" : allowed;
     expect_outcome(trial, response, rank >= trial->rank ? allowed : "forbidden");
     char *text = json_dumps(response, 0);
     for (size_t thing = 0; thing < secrets; thing++) {

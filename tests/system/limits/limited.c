@@ -23,9 +23,16 @@ static struct path write_config(const struct farm *farm, const char *config)
 
 struct farm *limited_start(void **state, const char *config)
 {
+    return limited_start_with_cores(state, config, NULL);
+}
+
+struct farm *limited_start_with_cores(void **state, const char *config, const char *cores)
+{
     struct farm *farm = *state = farm_prepare(true);
     struct path path = write_config(farm, config);
-    farm_open(farm, &(struct farm_options){.arguments = ARGUMENTS("--config", path.text)});
+    const char *const *arguments =
+        ARGUMENTS("--config", path.text, cores ? "--cores" : NULL, cores);
+    farm_open(farm, &(struct farm_options){.arguments = arguments});
     return farm;
 }
 

@@ -5,6 +5,7 @@
 
 /* The workers are stand-ins, which behave unless a seed says otherwise. */
 struct farm *limited_start(void **state, const char *config);
+struct farm *limited_start_with_cores(void **state, const char *config, const char *cores);
 
 /* Returns once the broker has taken the new configuration. */
 void limited_reload(struct farm *farm, const char *config);

@@ -47,6 +47,7 @@ void peer_close(struct peer *peer)
     wire_reader_release(&peer->reader);
     json_decref(peer->unclaimed);
     json_decref(peer->kept);
+    json_decref(peer->events);
     buffer_free(&peer->streamed);
     free(peer);
 }
@@ -119,6 +120,8 @@ bool peer_receive(struct peer *peer)
             const ProtobufCBinaryData *data = &response->event->console->data;
             buffer_append(&peer->streamed, data->data, data->len);
             peer->dropped_bytes += response->event->console->dropped_bytes;
+        } else if (peer->events != NULL) {
+            json_array_append_new(peer->events, wire_json_write(&response->event->base));
         }
     } else {
         json_array_append_new(peer->unclaimed, wire_json_write(message));

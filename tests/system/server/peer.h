@@ -17,6 +17,7 @@ struct peer {
     uint64_t last_id;
     json_t *unclaimed; /* replies and errors that nobody has waited for yet */
     json_t *kept;
+    json_t *events;         /* if a test makes this a list, it gets all events but the console's */
     struct buffer streamed; /* the console events of every request */
     uint64_t dropped_bytes; /* by their own account */
 };

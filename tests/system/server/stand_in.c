@@ -273,6 +273,9 @@ static void serve(const struct code_memory *code)
         __builtin_trap();
     }
     SEND(CREATED);
+    if (behaviour == PRETEND_TO_ATTEMPT) {
+        pretend_to_attempt();
+    }
     for (;;) {
         misbehave(behaviour, code, await_command());
     }

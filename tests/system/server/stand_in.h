@@ -1,9 +1,12 @@
 /* What a stand-in worker does. A session's seed chooses. */
 #pragma once
 
+_Noreturn void pretend_to_attempt(void);
+
 enum behaviour {
     BEHAVE, /* as the real worker */
     CRASH_IN_CREATE,
+    PRETEND_TO_ATTEMPT, /* as stand_in_attempts.c says */
 
     /* At the first command after the creation. */
     CRASH,
