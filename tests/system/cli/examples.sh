@@ -30,6 +30,8 @@ page_access() {
     printed 'Hello from'
 }
 
+page_attempts() { run_by tests/system/cli/test_manual.c; }
+
 page_cli() {
     app stm32f4_discovery
     example 'mcufarm run app.elf'

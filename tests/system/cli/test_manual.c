@@ -118,6 +118,13 @@ static void test_the_examples_of_scenarios_print_what_the_page_says(void **state
     check_examples(SOURCE_FILE("docs/scenarios.md"));
 }
 
+static void test_the_examples_of_attempts_print_what_the_page_says(void **state)
+{
+    (void)state;
+    write_scenarios(SOURCE_FILE("docs/attempts.md"));
+    check_examples(SOURCE_FILE("docs/attempts.md"));
+}
+
 static void test_the_parts_of_its_table_can_be_attached(void **state)
 {
     (void)state;
@@ -153,6 +160,7 @@ int main(void)
         cmocka_unit_test(test_the_examples_of_tracing_print_what_the_page_says),
         cmocka_unit_test(test_the_examples_of_debugging_print_what_the_page_says),
         cmocka_unit_test(test_the_examples_of_scenarios_print_what_the_page_says),
+        cmocka_unit_test(test_the_examples_of_attempts_print_what_the_page_says),
         cmocka_unit_test(test_the_parts_of_its_table_can_be_attached),
         cmocka_unit_test(test_every_other_shell_example_runs_or_has_a_reason),
     };
