@@ -113,8 +113,10 @@ void batch_fail(struct batch *batch, const struct failure *cause)
 {
     struct failure failure = *cause;
     if (batch->tally.done > 0) {
-        fail_with_preface(&failure, "after %" PRIu64 " of %" PRIu64 " attempts", batch->tally.done,
-                          batch->plan.total);
+        size_t used = strlen(failure.message);
+        snprintf(failure.message + used, sizeof(failure.message) - used,
+                 " (after %" PRIu64 " of %" PRIu64 " attempts)", batch->tally.done,
+                 batch->plan.total);
     }
     call_fail(batch->call, &failure);
 }

@@ -217,8 +217,7 @@ static void a_lost_worker_ends_the_request_after_its_results(void **state)
         batch_send(farm->peer, "{" READY ", " QUIET COUNTLESS ", 'max_workers': 1}", farm->image);
     batch_await_progress(farm->peer);
     kill(family_await(farm->broker.pid, 1).workers[0], SIGKILL);
-    assert_error(farm->peer, id, "session-lost",
-                 "attempts: the request could not go on: its worker");
+    assert_error(farm->peer, id, "session-lost", "the request could not go on: its worker");
     assert_text_at(json_array_get(farm->peer->events, 0), "attempts.outcomes.0.result.console",
                    "1\n");
 }

@@ -371,7 +371,7 @@ static void mistakes_are_named(void **state)
         {"", "'attempts': [{}, {'name': 'odd', 'images': ['nothing']}]", "not-found",
          "attempts[1] (odd): there is no image"},
         {"", "'attempts': [{}, {'run': {'read_pins': ['PZ9']}}]", "invalid-argument",
-         "after 1 of 2 attempts: attempt 1: "},
+         "(after 1 of 2 attempts)"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_refused(farm->peer, cases[i].code, cases[i].words, "attempts",
