@@ -252,6 +252,7 @@ static void restored(struct machine *m)
     core->z &= 1;
     core->c &= 1;
     core->v &= 1;
+    core->q &= 1;
     core->pc &= ~1U;
     core->itstate &= arm_is_v6m(cpu) ? 0 : IR_MODE_SEQUENCE;
     core->fpscr &= FPSCR_WRITABLE;

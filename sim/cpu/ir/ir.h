@@ -70,7 +70,7 @@ enum ir_code {
     IR_LESS_UNSIGNED, /* 0 or 1 */
     IR_NOT_EQUAL,
 
-    /* d = a op b, and register aux becomes 1 on signed overflow. */
+    /* d = a op b, and register aux, which is 0 or 1, becomes 1 on signed overflow. */
     IR_ADD_CHECKED,
     IR_SUBTRACT_CHECKED,
 

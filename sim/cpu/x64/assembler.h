@@ -95,6 +95,7 @@ enum x64_opcode {
 
     /* For x64_vex. */
     X64_ANDN = MAP_0F38 | 0xf2,
+    X64_MULX = PREFIX_F2 | MAP_0F38 | 0xf6,
     X64_SHLX = PREFIX_66 | MAP_0F38 | 0xf7,
     X64_SHRX = PREFIX_F2 | MAP_0F38 | 0xf7,
     X64_SARX = PREFIX_F3 | MAP_0F38 | 0xf7,
@@ -116,6 +117,7 @@ enum x64_opcode {
 
 /* Instructions with one operand, which have part of their opcode in the place of the other. */
 enum x64_unary {
+    X64_NEG = 3,
     X64_DIV = 6,
     X64_IDIV = 7,
 };

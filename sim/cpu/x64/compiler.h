@@ -80,7 +80,8 @@ struct exit {
     uint8_t jump_cycles; /* for an indirect jump, where the pc is that of the jump */
     uint8_t jump_kind;
     uint8_t jump_register;
-    bool has_room; /* for a link to take the place of the jump */
+    uint8_t learned; /* how many targets were tried after the table */
+    bool has_room;   /* for a link to take the place of the jump */
     struct homes homes;
     uint32_t pc;
     int32_t pending; /* still to be added to the counter */
@@ -265,6 +266,8 @@ void compile_lookup(struct compiler *c, const struct exit *jump);
 /* From now on the exit leads to the trace, or to the table. The caller has made room. */
 void link_to_trace(struct jit *jit, const struct exit *exit, const struct trace *trace);
 void link_to_table(struct jit *jit, const struct exit *exit);
+/* An EXIT_INDIRECT for this target goes on at `door`. */
+void link_to_target(struct jit *jit, const struct exit *exit, uint32_t target, uint32_t door);
 
 /* homes.c */
 extern const uint8_t home_registers[HOME_COUNT];

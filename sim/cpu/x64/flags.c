@@ -308,6 +308,14 @@ static enum x64_condition test_packed(struct compiler *c, const struct ir_op *so
     return CC_NE;
 }
 
+/* Whether register a has stepped on to the very sum or difference. */
+static bool holds_result(const struct ir_op *source)
+{
+    uint32_t step = source->code == IR_FLAGS_ADD ? source->constant : -source->constant;
+    return (source->code == IR_FLAGS_ADD || source->code == IR_FLAGS_SUBTRACT) &&
+           source->b == IR_CONSTANT && (uint32_t)flag_source_drift(source) == step;
+}
+
 static enum x64_condition test(struct compiler *c, enum ir_condition condition)
 {
     unsigned needed = flags_of_condition(condition);
@@ -322,7 +330,12 @@ static enum x64_condition test(struct compiler *c, enum ir_condition condition)
     if (source->code == IR_FLAGS_UNPACK) {
         return test_packed(c, source, condition);
     }
-    compute(c, source);
+    if (needed == FLAGS_NZ && holds_result(source)) {
+        compute(c, &(struct ir_op){.code = IR_FLAGS_VALUE, .a = source->a, .b = IR_NONE});
+        c->host_flags = FLAGS_NZ;
+    } else {
+        compute(c, source);
+    }
     return test_host(c, condition);
 }
 

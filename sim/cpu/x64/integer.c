@@ -30,6 +30,11 @@ static void binary(struct compiler *c, enum x64_alu alu, enum x64_register resul
                    const struct ir_op *op)
 {
     bool commutes = alu != ALU_SUB && alu != ALU_SBB;
+    if (alu == ALU_SUB && op->a == IR_CONSTANT && op->constant == 0) {
+        x64_move(c->as, x64_register(result), second(c, op));
+        x64_unary(c->as, 0, X64_NEG, x64_register(result));
+        return;
+    }
     x64_alu(c->as, alu, x64_register(result),
             start_binary(c, result, first(c, op), second(c, op), commutes));
 }
@@ -225,31 +230,37 @@ void compile_pure(struct compiler *c, const struct ir_op *op, enum x64_register 
     c->host_flags = 0;
 }
 
-static void load_extended(struct compiler *c, enum x64_register to, struct x64_operand from,
-                          bool is_signed)
+static void load_extended(struct compiler *c, enum x64_register to, struct x64_operand from)
 {
-    if (is_signed) {
-        x64_op(c->as, X64_MOVSXD, to, not_immediate(c, from, to));
-    } else {
-        x64_move(c->as, x64_register(to), from);
-    }
+    x64_op(c->as, X64_MOVSXD, to, not_immediate(c, from, to));
 }
 
 static void multiply_long(struct compiler *c, const struct ir_op *op)
 {
     bool is_signed = op->code == IR_MULTIPLY_LONG_SIGNED || op->code == IR_ACCUMULATE_LONG_SIGNED;
-    load_extended(c, RAX, first(c, op), is_signed);
-    load_extended(c, RDX, second(c, op), is_signed);
-    x64_op(c->as, WIDE | X64_IMUL, RAX, x64_register(RDX));
-    x64_op(c->as, WIDE | X64_LOAD, RDX, x64_register(RAX));
-    x64_shift(c->as, WIDE, SHIFT_SHR, RDX, 32);
-    if (op->code == IR_ACCUMULATE_LONG || op->code == IR_ACCUMULATE_LONG_SIGNED) {
+    bool accumulates = op->code == IR_ACCUMULATE_LONG || op->code == IR_ACCUMULATE_LONG_SIGNED;
+    if (is_signed) {
+        load_extended(c, RAX, first(c, op));
+        load_extended(c, RDX, second(c, op));
+        x64_op(c->as, WIDE | X64_IMUL, RAX, x64_register(RDX));
+        x64_op(c->as, WIDE | X64_LOAD, RDX, x64_register(RAX));
+        x64_shift(c->as, WIDE, SHIFT_SHR, RDX, 32);
+    } else {
+        x64_move(c->as, x64_register(RDX), first(c, op));
+        x64_vex(c->as, X64_MULX, RDX, RAX, not_immediate(c, second(c, op), RAX));
+    }
+    c->host_flags = 0;
+    if (accumulates && op->d != op->aux) {
+        x64_alu(c->as, ALU_ADD, locate(c, op->d, 0), x64_register(RAX));
+        x64_alu(c->as, ALU_ADC, locate(c, op->aux, 0), x64_register(RDX));
+        return;
+    }
+    if (accumulates) {
         x64_alu(c->as, ALU_ADD, x64_register(RAX), locate(c, op->d, 0));
         x64_alu(c->as, ALU_ADC, x64_register(RDX), locate(c, op->aux, 0));
     }
     store_result(c, op->d, RAX);
     store_result(c, op->aux, RDX);
-    c->host_flags = 0;
 }
 
 static void checked(struct compiler *c, const struct ir_op *op)
@@ -257,9 +268,8 @@ static void checked(struct compiler *c, const struct ir_op *op)
     enum x64_register result = result_register(c, op->d, RAX);
     binary(c, op->code == IR_ADD_CHECKED ? ALU_ADD : ALU_SUB, result, op);
     store_result(c, op->d, result);
-    uint32_t fits = x64_jump(c->as, CC_NO);
-    x64_move(c->as, locate(c, op->aux, 0), x64_immediate(1));
-    x64_land(c->as, fits);
+    x64_set(c->as, CC_O, x64_register(RDX));
+    x64_alu_sized(c->as, BYTES, ALU_OR, locate(c, op->aux, 0), x64_register(RDX));
     c->host_flags = 0;
 }
 

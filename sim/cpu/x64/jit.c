@@ -11,6 +11,7 @@
 enum {
     /* A block is compiled for this many arrangements of the flags; others store them first. */
     MAX_VERSIONS = 4,
+    MAX_LEARNED_TARGETS = 4,
 };
 _Static_assert(JIT_MIN_CODE_BYTES > (int)PATH_MAX_CODE_BYTES, "there is room for a path");
 
@@ -275,15 +276,22 @@ static const uint8_t *link_exit(struct jit *jit, const struct exit *exit)
     return block != NULL ? link_block(jit, block, *exit) : NULL;
 }
 
-static const uint8_t *link_target(struct jit *jit, uint32_t target)
+/* Targets that share an entry would push each other out, so the jump learns the later ones. */
+static const uint8_t *link_target(struct jit *jit, uint32_t exit_number, uint32_t target)
 {
-    struct executor *x = jit->executor;
-    struct ir_block *block = hot_block_at_pc(x);
+    struct ir_block *block = hot_block_at_pc(jit->executor);
     const uint8_t *code = block != NULL ? entry_of(jit, block) : NULL;
-    if (code != NULL) {
+    if (code == NULL || !jit_make_room(jit)) {
+        return NULL;
+    }
+    struct jump_entry *entry = &jump_table(jit)[target / 2 % JUMP_TABLE_ENTRIES];
+    const struct exit *exit = &jit->exits[exit_number];
+    bool is_taken = entry->code != NULL && entry->code != code;
+    if (is_taken && exit->kind == EXIT_INDIRECT && exit->learned < MAX_LEARNED_TARGETS) {
+        link_to_target(jit, exit, target, (uint32_t)(code - jit->executable));
+    } else {
         jit->jump_table_used = true;
-        jump_table(jit)[target / 2 % JUMP_TABLE_ENTRIES] =
-            (struct jump_entry){target, block->mode, code};
+        *entry = (struct jump_entry){target, block->mode, code};
     }
     return code;
 }
@@ -348,7 +356,7 @@ bool jit_run(struct jit *jit, struct ir_block *block)
             exit = exit->kind == EXIT_UNEXPECTED ? add_lookup(jit, departure.exit) : exit;
             uint32_t target = x->registers[exit->jump_register];
             finish_indirect_jump(x, target, exit);
-            code = x->recheck ? way_back_in(jit) : link_target(jit, target);
+            code = x->recheck ? way_back_in(jit) : link_target(jit, departure.exit, target);
         } else if (exit->kind != EXIT_BUDGET) {
             bool was_careful = exit->kind == EXIT_CAREFUL;
             code = link_exit(jit, exit);

@@ -36,35 +36,6 @@ static void jump_to(struct compiler *c, enum x64_condition condition, uint32_t p
     x64_patch(c->as, x64_jump(c->as, condition), position);
 }
 
-void compiler_finish(struct compiler *c)
-{
-    struct jit *jit = c->jit;
-    const struct second_look *look = c->second_looks;
-    const struct second_look *end = look + c->second_look_count;
-    uint32_t leave_position = jit->leave_position;
-    homes_assume(c, &jit->usual_homes);
-    struct homes leaving_homes = c->homes;
-    for (uint32_t number = c->first_exit; number < jit->exit_count; number++) {
-        const struct exit *exit = &jit->exits[number];
-        x64_land(c->as, exit->site);
-        if (look < end && look->exit == number) {
-            compile_second_look(c, look++);
-        }
-        x64_move(c->as, x64_register(RDX), x64_immediate(number));
-        if (homes_equal(&exit->homes, &jit->usual_homes)) {
-            jump_to(c, CC_ALWAYS, jit->leave_position);
-        } else if (homes_equal(&exit->homes, &leaving_homes)) {
-            jump_to(c, CC_ALWAYS, leave_position);
-        } else {
-            leaving_homes = exit->homes;
-            leave_position = c->as->position;
-            homes_assume(c, &exit->homes);
-            homes_change(c, &jit->usual_homes);
-            jump_to(c, CC_ALWAYS, jit->leave_position);
-        }
-    }
-}
-
 struct exit *exit_if(struct compiler *c, enum x64_condition condition, enum exit_kind kind,
                      uint32_t pc, uint8_t sequence)
 {
@@ -97,6 +68,7 @@ void add_to_counter(struct compiler *c, int32_t amount)
     }
 }
 
+/* A branch for the wrap would be shorter, but it is slower. */
 static void count_at(struct compiler *c, enum x64_register index, int32_t place)
 {
     struct x64_operand count = x64_indexed(RBP, index, 0, EDGE_COUNTS_OFFSET + place);
@@ -122,6 +94,34 @@ void compile_target_edge(struct compiler *c, struct x64_operand target)
             x64_immediate(c->instruction->pc * FEEDBACK_FROM_FACTOR));
     x64_shift(c->as, 0, SHIFT_SHR, RDX, __builtin_ctz(FEEDBACK_EDGES));
     count_at(c, RDX, 0);
+}
+
+void compiler_finish(struct compiler *c)
+{
+    struct jit *jit = c->jit;
+    const struct second_look *look = c->second_looks;
+    const struct second_look *end = look + c->second_look_count;
+    uint32_t leave_position = jit->leave_position;
+    struct homes leaving_homes = jit->usual_homes;
+    for (uint32_t number = c->first_exit; number < jit->exit_count; number++) {
+        const struct exit *exit = &jit->exits[number];
+        x64_land(c->as, exit->site);
+        if (look < end && look->exit == number) {
+            compile_second_look(c, look++);
+        }
+        x64_move(c->as, x64_register(RDX), x64_immediate(number));
+        if (homes_equal(&exit->homes, &jit->usual_homes)) {
+            jump_to(c, CC_ALWAYS, jit->leave_position);
+        } else if (homes_equal(&exit->homes, &leaving_homes)) {
+            jump_to(c, CC_ALWAYS, leave_position);
+        } else {
+            leaving_homes = exit->homes;
+            leave_position = c->as->position;
+            homes_assume(c, &exit->homes);
+            homes_change(c, &jit->usual_homes);
+            jump_to(c, CC_ALWAYS, jit->leave_position);
+        }
+    }
 }
 
 void compile_arrival(struct compiler *c, const struct trace *trace)
@@ -180,14 +180,20 @@ static struct x64_operand jump_entry_field(size_t offset)
     return x64_indexed(RBP, RDX, 3, JUMP_TABLE_OFFSET + (int32_t)offset);
 }
 
+static void miss_if(struct compiler *c, enum x64_condition condition, const struct exit *jump)
+{
+    struct exit *exit = exit_if(c, condition, EXIT_INDIRECT, jump->pc, jump->sequence);
+    exit->jump_cycles = jump->jump_cycles;
+    exit->jump_kind = jump->jump_kind;
+    exit->jump_register = jump->jump_register;
+    exit->learned = jump->learned;
+}
+
 static void miss_unless_equal(struct compiler *c, const struct exit *jump, size_t field,
                               struct x64_operand value)
 {
     x64_alu(c->as, ALU_CMP, jump_entry_field(field), value);
-    struct exit *exit = exit_if(c, CC_NE, EXIT_INDIRECT, jump->pc, jump->sequence);
-    exit->jump_cycles = jump->jump_cycles;
-    exit->jump_kind = jump->jump_kind;
-    exit->jump_register = jump->jump_register;
+    miss_if(c, CC_NE, jump);
 }
 
 void compile_lookup(struct compiler *c, const struct exit *jump)
@@ -213,5 +219,18 @@ void link_to_table(struct jit *jit, const struct exit *exit)
     x64_land(&jit->as, exit->site);
     compiler_start(&c, jit, exit, jit->executor->context);
     compile_lookup(&c, exit);
+    compiler_finish(&c);
+}
+
+void link_to_target(struct jit *jit, const struct exit *exit, uint32_t target, uint32_t door)
+{
+    struct compiler c;
+    struct exit jump = *exit;
+    jump.learned++;
+    x64_land(&jit->as, exit->site);
+    compiler_start(&c, jit, exit, 0);
+    x64_alu(c.as, ALU_CMP, locate(&c, exit->jump_register, 0), x64_immediate(target));
+    jump_to(&c, CC_E, door);
+    miss_if(&c, CC_ALWAYS, &jump);
     compiler_finish(&c);
 }

@@ -223,6 +223,38 @@ static void bit_band_reaches_single_bits(void)
 }
 #endif
 
+/* Two functions whose addresses have the same place in the JIT's table of indirect jumps. */
+static void calls_alternate_between_distant_twins(void)
+{
+    volatile uint16_t *twins[] = {&pages[0], &pages[PAGE_BYTES / 2]};
+    for (unsigned i = 0; i < 2; i++) {
+        twins[i][0] = ADDS(0, 1 + 2 * i);
+        twins[i][1] = BX_LR;
+    }
+    ASM("dsb\n isb" ::: "memory");
+    uint32_t sum = 0;
+    for (unsigned i = 0; i < 2 * HOT; i++) {
+        sum = ((uint32_t(*)(uint32_t))((uint32_t)twins[i % 2] | 1))(sum);
+    }
+    EXPECT(sum, 4 * HOT);
+}
+
+/* The callee adds its argument to its return address, which is 0 for as long as it is cold. */
+static void a_return_goes_elsewhere(void)
+{
+    uint32_t passed = 0;
+    for (unsigned i = 0; i < 2 * HOT; i++) {
+        uint32_t distance = i < HOT ? 0 : 2;
+        ASM("b 2f\n"
+            "1: mov r3, lr\n add r3, %[distance]\n push {r3}\n pop {pc}\n"
+            "2: bl 1b\n adds %[passed], #1\n"
+            : [passed] "+l"(passed)
+            : [distance] "l"(distance)
+            : "r3", "lr", "cc", "memory");
+    }
+    EXPECT(passed, HOT);
+}
+
 int main(void)
 {
     RUN(carries_and_long_shifts);
@@ -233,6 +265,8 @@ int main(void)
     RUN(code_changes_behind_a_branch);
     RUN(half_of_a_wide_instruction_changes);
     RUN(code_changes_itself);
+    RUN(calls_alternate_between_distant_twins);
+    RUN(a_return_goes_elsewhere);
     RUN(data_next_to_code_changes);
     RUN(handler_changes_the_code_that_it_returns_to);
 #if ARMV7M

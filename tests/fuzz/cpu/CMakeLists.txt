@@ -9,6 +9,6 @@ endforeach()
 
 mcufarm_test(cpu_random
     SOURCES test_cpu_random.c case.c cores.c encodings.c instruction.c noise.c operands.c
-            program.c program_groups.c reference.c single.c subject.c
+            program.c program_groups.c program_runs.c reference.c single.c subject.c
     LIBRARIES test_harness PkgConfig::UNICORN
     FIRMWARE ${images})

@@ -275,6 +275,10 @@ static void emit_statement(struct program *p)
         emit_witness(p);
     } else if (choice == 13 || choice == 14) {
         emit_witness(p);
+    } else if (choice == 15 || choice == 16) {
+        program_emit_walk(p);
+    } else if (choice == 17 && p->c->set >= SET_FP) {
+        program_emit_float_chain(p);
     } else if (choice >= 29) {
         program_emit_idiom(p);
     } else {

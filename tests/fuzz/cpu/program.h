@@ -34,5 +34,9 @@ unsigned program_free_register(struct program *p);
 void program_load_constant(struct program *p, unsigned number, uint32_t value);
 /* One instruction or one IT block, after whatever aims their accesses. */
 void program_emit_group(struct program *p);
+/* Accesses near each other, from a register that steps on and is copied between them. */
+void program_emit_walk(struct program *p);
+/* Floating point on a few registers, so that each result is soon used or overwritten. */
+void program_emit_float_chain(struct program *p);
 /* A short fixed sequence around something that is not safe at random. */
 void program_emit_idiom(struct program *p);

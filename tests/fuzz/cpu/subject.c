@@ -140,10 +140,23 @@ static void run_at_full_speed(struct harness *h, const struct cpu_case *c,
     for (uint32_t offset = 0; offset < CODE_BYTES; offset += MEMORY_PAGE_BYTES) {
         space_open(h->m, 0, false, c->code_base + offset);
     }
+    space_open(h->m, 0, false, HANDLER_FLASH);
     harness_begin(h, &options);
     h->m->run.probe_tick = NEVER;
     while (!harness_continue(h, PORTION_WORK)) {
     }
+}
+
+/* Blocks that run before they are hot steer the paths. Without a JIT, half of the cases run as
+ * threaded code, and half in the plain interpreter. */
+static unsigned choose_threshold(const struct harness *h, const struct cpu_case *c,
+                                 struct random *slicing)
+{
+    if (slicing != NULL) {
+        return below(slicing, 3);
+    }
+    struct random coin = {(uint64_t)c->start.data[1] << 32 | c->code[c->first]};
+    return h->m->engine == ENGINE_INTERPRETER && one_in(&coin, 2) ? UINT32_MAX : 0;
 }
 
 void subject_run(struct subject *subject, const struct cpu_case *c, struct random *slicing,
@@ -153,7 +166,7 @@ void subject_run(struct subject *subject, const struct cpu_case *c, struct rando
     struct run_options options = {.stop_on_fault = !c->steps_over_faults};
     options.max_instructions = c->may_not_end ? INSTRUCTION_LIMIT : 0;
     load(subject, c);
-    executor_set_hot_threshold(h->m, slicing != NULL ? below(slicing, 3) : 0);
+    executor_set_hot_threshold(h->m, choose_threshold(h, c, slicing));
     if (slicing != NULL) {
         run_in_slices(h, options, slicing);
     } else {
