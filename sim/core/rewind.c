@@ -41,7 +41,8 @@ static const struct extent left_alone[] = {
     MEMBER(points.breakpoints),
     MEMBER(console.until.text),
     MEMBER(console.until.fallback),
-    /* Large, and the same in every state. */
+    /* The same in every state, or caches of what is. */
+    MEMBER(far_ends.standard_bit_ps),
     MEMBER(dma_inputs),
     MEMBER(routes),
     MEMBER(places),

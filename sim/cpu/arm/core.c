@@ -226,7 +226,7 @@ static void boot(struct machine *m)
     core->pc = entry & ~1U;
     core->thumb = (entry & 1) != 0;
     /* Translations made with the MPU on were checked against regions that are gone. */
-    executor_protection_changed(&cpu->executor, 0, UINT32_MAX);
+    mpu_doubt_code(cpu, 0, UINT32_MAX);
 }
 
 static void enable_unmaskable(struct core_state *core)

@@ -164,6 +164,12 @@ enum {
     MPU_MAX_REGIONS = 8
 };
 
+struct address_span {
+    bool is_set;
+    uint32_t first;
+    uint32_t last;
+};
+
 struct mpu_settings {
     uint32_t control;
     uint32_t bases[MPU_MAX_REGIONS];
@@ -177,6 +183,7 @@ struct vector_page {
     const struct memory_page *page; /* or NULL */
 };
 
+/* A rewind leaves this alone: whatever here follows from the state, `restored` must drop. */
 struct cortex_m {
     struct executor executor;
     struct machine *machine;
@@ -188,8 +195,9 @@ struct cortex_m {
     struct mpu_state *mpu;
     const uint32_t *mpu_control; /* its CTRL */
     struct vector_page vector_page;
-    unsigned set_words;               /* of a set of exceptions, that the chip uses */
-    struct mpu_settings replaced_mpu; /* during a restore or a rewind */
+    unsigned set_words;                 /* of a set of exceptions, that the chip uses */
+    struct address_span unchecked_code; /* see mpu_doubt_code */
+    struct mpu_settings replaced_mpu;   /* during a restore or a rewind */
 };
 
 static inline struct cortex_m *cortex_m_of(const struct executor *x)

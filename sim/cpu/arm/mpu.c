@@ -114,6 +114,27 @@ static unsigned region_count(const struct device *dev)
     return config->mpu_regions;
 }
 
+static void check_code(struct cortex_m *cpu)
+{
+    struct address_span *span = &cpu->unchecked_code;
+    if ((cpu->mpu->CTRL & CTRL_ENABLE) != 0 && span->is_set) {
+        span->is_set = false;
+        executor_protection_changed(&cpu->executor, span->first, span->last);
+    }
+}
+
+/* Code is translated apart for a disabled MPU. The rest waits to be checked until it is enabled, by
+ * when firmware that starts again has given it its rights back. */
+void mpu_doubt_code(struct cortex_m *cpu, uint32_t first, uint32_t last)
+{
+    struct address_span *span = &cpu->unchecked_code;
+    span->first = span->is_set && span->first < first ? span->first : first;
+    span->last = span->is_set && span->last > last ? span->last : last;
+    span->is_set = true;
+    cpu->executor.recheck = true;
+    check_code(cpu);
+}
+
 /* What was derived from the rights of a region's addresses no longer holds. */
 static void forget_region(struct device *dev, uint32_t base, uint32_t attributes)
 {
@@ -121,7 +142,7 @@ static void forget_region(struct device *dev, uint32_t base, uint32_t attributes
         uint32_t first = base & ~offset_mask(attributes);
         uint32_t last = base | offset_mask(attributes);
         space_close(dev->machine, first, last);
-        executor_protection_changed(dev->machine->cpu, first, last);
+        mpu_doubt_code(dev->machine->cpu, first, last);
     }
 }
 
@@ -139,7 +160,7 @@ void mpu_restored(struct cortex_m *cpu)
     const struct mpu_state *mpu = cpu->mpu;
     if (mpu->CTRL != old->control) {
         space_close(cpu->machine, 0, UINT32_MAX);
-        executor_protection_changed(&cpu->executor, 0, UINT32_MAX);
+        mpu_doubt_code(cpu, 0, UINT32_MAX);
         return;
     }
     for (unsigned i = 0; i < MPU_MAX_REGIONS; i++) {
@@ -181,10 +202,11 @@ static void write_ctrl(struct device *dev, const struct reg_access *access)
     if ((mpu->CTRL & CTRL_ENABLE) != 0 && mpu->CTRL != access->old) {
         space_close(dev->machine, 0, UINT32_MAX);
     }
-    /* Code is translated apart for a disabled MPU, so only the background region matters. */
+    /* Without the background region, code may lose its rights. */
     if ((mpu->CTRL & (CTRL_ENABLE | CTRL_PRIVDEFENA)) == CTRL_ENABLE) {
-        executor_protection_changed(dev->machine->cpu, 0, UINT32_MAX);
+        mpu_doubt_code(dev->machine->cpu, 0, UINT32_MAX);
     }
+    check_code(dev->machine->cpu);
 }
 
 static void write_rnr(struct device *dev, const struct reg_access *access)

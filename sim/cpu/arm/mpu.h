@@ -9,6 +9,9 @@ enum mpu_right {
     MPU_EXECUTE,
 };
 
+/* The right to execute these addresses with the MPU on may have been taken away. */
+void mpu_doubt_code(struct cortex_m *cpu, uint32_t first, uint32_t last);
+
 /* As in cpu_model. The second forgets what was derived from settings that have changed. */
 void mpu_before_restore(struct cortex_m *cpu);
 void mpu_restored(struct cortex_m *cpu);

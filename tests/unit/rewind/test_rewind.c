@@ -15,6 +15,7 @@ enum {
     MARKS = SAMPLE_SIZE(3, 2), /* for each subject: at power-on, and then at random times */
     REWINDS = SAMPLE_SIZE(4, 2),
     LINE_BYTES = 1024,
+    RAM_BASE = 0x20000000,
 };
 
 #define F407 (&board_stm32f4_discovery)
@@ -169,7 +170,7 @@ static void scribble(struct harness *h, struct random *random)
 static void abandon_a_run(struct harness *h, struct random *random)
 {
     const struct cpu_model *cpu = h->m->chip->cpu;
-    const struct watchpoint watchpoint = {WATCH_WRITE, 0x20000000, 4, 0, 0};
+    const struct watchpoint watchpoint = {WATCH_WRITE, RAM_BASE, 4, 0, 0};
     uint32_t offset = 0;
     const struct breakpoint breakpoint = {.address = cpu->pc(h->m)};
     bool can_break = memory_find(h->m, breakpoint.address, &offset) != NULL;
@@ -225,6 +226,18 @@ static struct rewind_mark *take_mark(struct harness *h)
     return mark;
 }
 
+/* A rewind does not copy the devices, so nothing that changes may be kept in them. */
+static struct buffer copy_devices(const struct machine *m)
+{
+    struct buffer copy = {0};
+    for (unsigned i = 0; i < m->device_count; i++) {
+        struct device dev = m->devices[i];
+        dev.blame = NULL;
+        buffer_append(&copy, &dev, sizeof(dev));
+    }
+    return copy;
+}
+
 /* Returns how long the firmware ran. */
 static uint64_t check_mark(const struct subject *subject, enum engine engine, uint64_t mark_ps,
                            struct random *random)
@@ -238,6 +251,7 @@ static uint64_t check_mark(const struct subject *subject, enum engine engine, ui
     h = boot(subject, engine);
     go_to_mark(h, subject, mark_ps);
     struct rewind_mark *mark = take_mark(h);
+    struct buffer devices = copy_devices(h->m);
     for (unsigned i = 0; i < REWINDS; i++) {
         rewind_to_mark(h->m, mark);
         harness_run_for(h, random_below(random, end_ps - mark_ps + 1));
@@ -247,6 +261,10 @@ static uint64_t check_mark(const struct subject *subject, enum engine engine, ui
         assert_same_account(&account, &expected, subject, mark_ps);
         buffer_free(&account);
     }
+    struct buffer later_devices = copy_devices(h->m);
+    assert_memory_equal(later_devices.bytes, devices.bytes, devices.size);
+    buffer_free(&later_devices);
+    buffer_free(&devices);
     rewind_drop(h->m, mark);
     harness_destroy(h);
     buffer_free(&expected);
@@ -300,6 +318,71 @@ static void translations_outlive_rewinds_and_restores(void **state)
     harness_destroy(h);
 }
 
+enum {
+    MPU_ON = 1, /* with no background region */
+    /* Each is for an enabled region. */
+    ALL_ALLOWED = 3 << 24 | 31 << 1 | 1,
+    NONE_EXECUTABLE = 1 << 28 | ALL_ALLOWED,
+    NONE_WRITABLE = 6 << 24 | 31 << 1 | 1,
+};
+
+/* One region covers all addresses. */
+static void set_mpu(struct harness *h, uint32_t attributes, uint32_t control)
+{
+    const uint32_t ctrl = 0xe000ed94;
+    const uint32_t rasr = 0xe000eda0;
+    struct sim_error error;
+    assert_true(bus_debug_write(h->m, rasr, &attributes, sizeof(attributes), &error));
+    assert_true(bus_debug_write(h->m, ctrl, &control, sizeof(control), &error));
+}
+
+static enum stop_reason echo(struct harness *h)
+{
+    harness_send(h, "some work");
+    return harness_run(h, NULL)->reason;
+}
+
+static void rights_that_were_given_after_the_mark_are_gone(void **state)
+{
+    (void)state;
+    const uint32_t denials[] = {NONE_EXECUTABLE, NONE_WRITABLE};
+    for (unsigned i = 0; i < 2 * COUNT_OF(denials); i++) {
+        bool is_on_at_mark = i % 2 != 0;
+        struct harness *h = harness_boot(F407, FIRMWARE("stm32_echo"), ENGINE_DEFAULT);
+        echo(h);
+        set_mpu(h, denials[i / 2], is_on_at_mark ? MPU_ON : 0);
+        struct rewind_mark *mark = take_mark(h);
+        set_mpu(h, denials[i / 2], MPU_ON);
+        assert_int_equal(echo(h), STOP_FAULT);
+        uint64_t hash = machine_state_hash(h->m);
+
+        rewind_to_mark(h->m, mark);
+        set_mpu(h, ALL_ALLOWED, MPU_ON);
+        assert_int_equal(echo(h), STOP_IDLE);
+        rewind_to_mark(h->m, mark);
+        set_mpu(h, denials[i / 2], MPU_ON);
+        echo(h);
+        assert_int_equal(machine_state_hash(h->m), hash);
+        rewind_drop(h->m, mark);
+        harness_destroy(h);
+    }
+}
+
+static void translations_outlive_an_mpu_that_is_set_up_again(void **state)
+{
+    (void)state;
+    struct harness *h = harness_boot(F407, FIRMWARE("stm32_echo"), ENGINE_DEFAULT);
+    struct rewind_mark *mark = take_mark(h);
+    set_mpu(h, ALL_ALLOWED, MPU_ON);
+    assert_int_equal(echo(h), STOP_IDLE);
+    size_t bytes = translated_bytes(h);
+    rewind_to_mark(h->m, mark);
+    set_mpu(h, ALL_ALLOWED, MPU_ON);
+    assert_int_equal(translated_bytes(h), bytes);
+    rewind_drop(h->m, mark);
+    harness_destroy(h);
+}
+
 static unsigned pages_to_rewind(const struct memory *memory)
 {
     unsigned count = 0;
@@ -315,7 +398,7 @@ static void pages_that_are_no_longer_written_stop_costing(void **state)
     struct harness *h = harness_boot(F407, FIRMWARE("stm32_echo"), ENGINE_DEFAULT);
     struct rewind_mark *mark = take_mark(h);
     uint32_t offset = 0;
-    const struct memory *ram = memory_find(h->m, 0x20000000, &offset);
+    const struct memory *ram = memory_find(h->m, RAM_BASE, &offset);
     harness_run(h, NULL);
     rewind_to_mark(h->m, mark);
     assert_true(pages_to_rewind(ram) > 0);
@@ -358,6 +441,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rewound_machine_runs_as_a_fresh_one),
         cmocka_unit_test(translations_outlive_rewinds_and_restores),
+        cmocka_unit_test(rights_that_were_given_after_the_mark_are_gone),
+        cmocka_unit_test(translations_outlive_an_mpu_that_is_set_up_again),
         cmocka_unit_test(pages_that_are_no_longer_written_stop_costing),
         cmocka_unit_test(a_uart_log_that_has_wrapped_comes_back),
     };
