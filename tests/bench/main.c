@@ -1,6 +1,7 @@
 /* The benchmark's command line. */
 #include "tests/bench/bench.h"
 
+#include "tests/bench/report.h"
 #include "tests/bench/workload.h"
 #include "tests/support/test.h"
 
@@ -23,15 +24,37 @@ enum {
     OPERAND = 1, /* what getopt gives for an argument that is no option */
 };
 
-static const char workload_board[] = "stm32f4_discovery";
+/* What is measured when no table is named. */
+enum group {
+    BY_DEFAULT,
+    WITH_FARM,
+};
+
+static const struct table {
+    const char *name;
+    void (*measure)(const struct bench *bench);
+    enum group group;
+    bool takes_elfs;
+} tables[] = {
+    {"speed", bench_speed, BY_DEFAULT, true},        {"events", bench_events, BY_DEFAULT, false},
+    {"latency", bench_latency, BY_DEFAULT, true},    {"rewind", bench_rewind, BY_DEFAULT, false},
+    {"attempts", bench_attempts, BY_DEFAULT, false}, {"fuzz", bench_fuzz, BY_DEFAULT, false},
+    {"density", bench_density, WITH_FARM, true},     {"fairness", bench_fairness, WITH_FARM, true},
+    {"churn", bench_churn, WITH_FARM, true},         {.name = NULL},
+};
+
+struct plan {
+    enum group group;
+    const struct table *only; /* or NULL */
+    const char *chart_path;   /* or NULL */
+};
 
 static const char help[] =
     "Usage: tests/bench/run [OPTION...] [ELF [--host PROGRAM]]...\n"
     "\n"
-    "Times the built-in workloads, or the given ELFs, through a broker and its workers, on\n"
-    "qemu-system-arm without icount, and as built for the host. Then times creating, "
-    "snapshotting,\n"
-    "restoring and forking a session. An ELF must exit with 0 through semihosting.\n"
+    "Measures mcufarm, through a broker and its workers, beside qemu-system-arm and the host.\n"
+    "It prints tables in Markdown, and then says which targets are met. Given ELFs take the place\n"
+    "of the built-in workloads, and must exit with 0 through semihosting.\n"
     "\n"
     "  --host PROGRAM     the host's own build of the ELF before it\n"
     "  --board BOARD      that the ELFs are for: stm32f4_discovery (the default), nrf52840_dk or\n"
@@ -40,7 +63,9 @@ static const char help[] =
     "  --engine ENGINE    jit (the default, where there is one) or interpreter\n"
     "  --workload NAME    only this one of the built-in workloads\n"
     "  --farm             instead, the tables of a shared server: density, fairness and churn\n"
-    "  --only TABLE       only one: speed, latency, density, fairness or churn\n"
+    "  --only TABLE       only one: speed, events, latency, rewind, attempts or fuzz, or one of\n"
+    "                     those of --farm\n"
+    "  --chart FILE       also draw the speeds beside QEMU's, as SVG\n"
     "  --sessions N       that density keeps alive at once, by default 10000; given ELFs are\n"
     "                     weighed too, and need not exit\n"
     "  --cycles N         of churn, by default 100000\n"
@@ -89,6 +114,16 @@ static const char *workload_name(const char *name)
     refuse("there is no workload '%s'", name);
 }
 
+static const struct table *table_named(const char *name)
+{
+    for (const struct table *table = tables; table->name != NULL; table++) {
+        if (strcmp(table->name, name) == 0) {
+            return table;
+        }
+    }
+    refuse("there is no table '%s'", name);
+}
+
 static unsigned count_of(const char *option, const char *text, unsigned least, unsigned most)
 {
     uint64_t count = 0;
@@ -121,25 +156,18 @@ static void add_host_program(struct bench *bench, const char *path)
     bench->given[bench->given_count - 1].host_program = absolute;
 }
 
-/* Returns the one table that is wanted, or "farm" for those of a shared server, or "". */
-static const char *parse_arguments(struct bench *bench, int count, char **arguments)
+static struct plan parse_arguments(struct bench *bench, int count, char **arguments)
 {
     static const struct option options[] = {
-        {"board", required_argument, NULL, 'b'},
-        {"engine", required_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},
-        {"host", required_argument, NULL, 'H'},
-        {"lenient", no_argument, NULL, 'l'},
-        {"only", required_argument, NULL, 'o'},
-        {"quick", no_argument, NULL, 'q'},
-        {"repeat", required_argument, NULL, 'r'},
-        {"workload", required_argument, NULL, 'w'},
-        {"farm", no_argument, NULL, 'f'},
-        {"sessions", required_argument, NULL, 's'},
-        {"cycles", required_argument, NULL, 'c'},
-        {NULL, 0, NULL, 0},
+        {"board", required_argument, NULL, 'b'},  {"chart", required_argument, NULL, 'C'},
+        {"engine", required_argument, NULL, 'e'}, {"help", no_argument, NULL, 'h'},
+        {"host", required_argument, NULL, 'H'},   {"lenient", no_argument, NULL, 'l'},
+        {"only", required_argument, NULL, 'o'},   {"quick", no_argument, NULL, 'q'},
+        {"repeat", required_argument, NULL, 'r'}, {"workload", required_argument, NULL, 'w'},
+        {"farm", no_argument, NULL, 'f'},         {"sessions", required_argument, NULL, 's'},
+        {"cycles", required_argument, NULL, 'c'}, {NULL, 0, NULL, 0},
     };
-    const char *table = "";
+    struct plan plan = {.group = BY_DEFAULT};
     int option = 0;
     while ((option = getopt_long(count, arguments, "-h", options, NULL)) != -1) {
         switch (option) {
@@ -151,7 +179,7 @@ static const char *parse_arguments(struct bench *bench, int count, char **argume
             break;
         case 'b':
             bench->board =
-                one_of("--board", optarg, ARGUMENTS(workload_board, "nrf52840_dk", "microbit"));
+                one_of("--board", optarg, ARGUMENTS(WORKLOAD_BOARD, "nrf52840_dk", "microbit"));
             break;
         case 'e':
             bench->engine = one_of("--engine", optarg, ARGUMENTS("jit", "interpreter"));
@@ -160,11 +188,13 @@ static const char *parse_arguments(struct bench *bench, int count, char **argume
             bench->lenient = true;
             break;
         case 'o':
-            table = one_of("--only", optarg,
-                           ARGUMENTS("speed", "latency", "density", "fairness", "churn"));
+            plan.only = table_named(optarg);
+            break;
+        case 'C':
+            plan.chart_path = optarg;
             break;
         case 'f':
-            table = *table == '\0' ? "farm" : table;
+            plan.group = WITH_FARM;
             break;
         case 's':
             bench->sessions = count_of("--sessions", optarg, MIN_COUNT, MAX_COUNT);
@@ -191,8 +221,8 @@ static const char *parse_arguments(struct bench *bench, int count, char **argume
     for (; optind < count; optind++) {
         add_image(bench, arguments[optind]);
     }
-    if (bench->given_count == 0 && strcmp(bench->board, workload_board) != 0) {
-        refuse("the built-in workloads are for %s; --board goes with an ELF", workload_board);
+    if (bench->given_count == 0 && strcmp(bench->board, WORKLOAD_BOARD) != 0) {
+        refuse("the built-in workloads are for %s; --board goes with an ELF", WORKLOAD_BOARD);
     }
     if (bench->given_count != 0 && bench->only != NULL) {
         refuse("give either --workload or ELFs");
@@ -203,7 +233,10 @@ static const char *parse_arguments(struct bench *bench, int count, char **argume
     if (bench->cycles == 0) {
         bench->cycles = bench->quick ? QUICK_CYCLES : DEFAULT_CYCLES;
     }
-    return table;
+    if (plan.only != NULL) {
+        plan.group = plan.only->group;
+    }
+    return plan;
 }
 
 static void print_heading(const struct bench *bench)
@@ -216,11 +249,18 @@ static void print_heading(const struct bench *bench)
     printf("mcufarm %s, %s engine, %s; %.*s\n", mcufarm_version(),
            *bench->engine != '\0' ? bench->engine : "default", bench->board,
            (int)strcspn(version, "\n"), version);
-    fflush(stdout);
     process_result_free(&qemu);
 }
 
-static void measure_simulator(struct bench *bench, const char *table)
+static bool is_wanted(const struct bench *bench, const struct plan *plan, const struct table *table)
+{
+    if (plan->only != NULL) {
+        return table == plan->only;
+    }
+    return table->group == plan->group && (table->takes_elfs || bench->given_count == 0);
+}
+
+static void start_broker(struct bench *bench)
 {
     bench->farm = mcufarm_new();
     if (bench->farm == NULL) {
@@ -228,42 +268,30 @@ static void measure_simulator(struct bench *bench, const char *table)
     }
     bench_check(bench, mcufarm_start_private(bench->farm, PROGRAM("mcufarm-broker")),
                 "start a broker");
-    print_heading(bench);
-    if (strcmp(table, "latency") != 0) {
-        putchar('\n');
-        bench_speed(bench);
-    }
-    if (strcmp(table, "speed") != 0) {
-        putchar('\n');
-        bench_latency(bench);
-    }
-    mcufarm_free(bench->farm);
-}
-
-static void measure_farm(const struct bench *bench, const char *table)
-{
-    static const struct {
-        const char *name;
-        void (*measure)(const struct bench *bench);
-    } tables[] = {{"density", bench_density}, {"fairness", bench_fairness}, {"churn", bench_churn}};
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    printf("mcufarm %s on %ld cores\n", mcufarm_version(), sysconf(_SC_NPROCESSORS_ONLN));
-    for (size_t i = 0; i < sizeof tables / sizeof tables[0]; i++) {
-        if (strcmp(table, "farm") == 0 || strcmp(table, tables[i].name) == 0) {
-            putchar('\n');
-            tables[i].measure(bench);
-        }
-    }
 }
 
 int main(int count, char **arguments)
 {
-    static struct bench bench = {.board = workload_board, .engine = "", .repeats = DEFAULT_REPEATS};
-    const char *table = parse_arguments(&bench, count, arguments);
-    if (*table == '\0' || strcmp(table, "speed") == 0 || strcmp(table, "latency") == 0) {
-        measure_simulator(&bench, table);
+    static struct bench bench = {.board = WORKLOAD_BOARD, .engine = "", .repeats = DEFAULT_REPEATS};
+    struct plan plan = parse_arguments(&bench, count, arguments);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    unsetenv("MCUFARM_URL"); /* `mcufarm run` is to start its own broker */
+    if (plan.group == WITH_FARM) {
+        printf("mcufarm %s on %ld cores\n", mcufarm_version(), sysconf(_SC_NPROCESSORS_ONLN));
     } else {
-        measure_farm(&bench, table);
+        start_broker(&bench);
+        print_heading(&bench);
+    }
+    for (const struct table *table = tables; table->name != NULL; table++) {
+        if (is_wanted(&bench, &plan, table)) {
+            putchar('\n');
+            table->measure(&bench);
+        }
+    }
+    mcufarm_free(bench.farm);
+    report_print_targets();
+    if (plan.chart_path != NULL) {
+        chart_write(plan.chart_path);
     }
     return 0;
 }

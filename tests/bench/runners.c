@@ -1,17 +1,20 @@
 /* Timed runs on the farm, on QEMU and on the host. */
 #include "tests/bench/bench.h"
 
+#include "tests/bench/report.h"
 #include "tests/support/qemu.h"
 #include "tests/support/test.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-/* Both limits are there only to end a program that never exits. */
+/* These limits are there only to end a program that never exits. */
 #define VIRTUAL_LIMIT_NS (UINT64_C(10) * 3600 * 1000000000)
+#define TRY_LIMIT_NS (UINT64_C(3600) * 1000000000)
 static const struct process_options patient = {.timeout_ms = 600000};
 
 void bench_fail(const char *format, ...)
@@ -31,6 +34,14 @@ void bench_check(const struct bench *bench, enum mcufarm_status status, const ch
     if (status != MCUFARM_OK) {
         bench_fail("cannot %s: %s", action, mcufarm_error_message(bench->farm));
     }
+}
+
+void bench_note_speed(const char *name, double times, double target)
+{
+    char figure[96];
+    snprintf(figure, sizeof figure, "%s: times as fast as QEMU", name);
+    report_at_least(figure, times, target);
+    chart_add(name, times, target);
 }
 
 double bench_ms_of(struct timespec time)
@@ -162,8 +173,15 @@ double bench_time_echo(const struct bench *bench, const struct mcufarm_id *sessi
     return bench_now_ms() - start_ms;
 }
 
+static void check_exited(const Mcufarm__V1__Stop *stop, const char *name)
+{
+    if (strcmp(stop->reason, "exited") != 0) {
+        bench_fail("%s did not exit on mcufarm: %s: %s", name, stop->reason, stop->message);
+    }
+}
+
 struct timed_run bench_run_on_farm(const struct bench *bench, const struct mcufarm_id *image,
-                                   const char *path)
+                                   const char *name, bool gather_coverage)
 {
     double start_ms = bench_now_ms();
     struct mcufarm_id session = bench_create(bench, bench->board, image);
@@ -171,47 +189,112 @@ struct timed_run bench_run_on_farm(const struct bench *bench, const struct mcufa
     request.session = session.text;
     request.has_duration_ns_case = MCUFARM__V1__RUN_REQUEST__HAS_DURATION_NS_DURATION_NS;
     request.duration_ns = VIRTUAL_LIMIT_NS;
+    request.gather_coverage = gather_coverage;
     Mcufarm__V1__RunResult *result = NULL;
     bench_check(bench, mcufarm_run(bench->farm, &request, NULL, NULL, &result), "run a session");
     struct timed_run run = {
         .ms = bench_now_ms() - start_ms,
         .exit_code = result->stop->exit_code,
         .instructions = result->instructions,
+        .time_ns = result->time_ns,
     };
-    if (strcmp(result->stop->reason, "exited") != 0) {
-        bench_fail("%s did not exit on mcufarm: %s: %s", path, result->stop->reason,
-                   result->stop->message);
-    }
+    check_exited(result->stop, name);
     buffer_append(&run.console, result->console, strlen(result->console));
     mcufarm_message_free(result);
     bench_close(bench, &session);
     return run;
 }
 
-static struct timed_run finish_run(double start_ms, struct process_result *result, const char *path,
-                                   const char *where)
+struct timed_run bench_try_on_farm(const struct bench *bench, const struct mcufarm_id *image,
+                                   const char *name)
 {
-    struct timed_run run = {bench_now_ms() - start_ms, result->status, .console = result->out};
-    if (result->timed_out) {
-        bench_fail("%s did not exit on %s", path, where);
+    double start_ms = bench_now_ms();
+    struct mcufarm_id session = bench_create(bench, bench->board, image);
+    Mcufarm__V1__BufferFeed buffer = MCUFARM__V1__BUFFER_FEED__INIT;
+    buffer.name = "0x20000000:1"; /* every board has RAM there */
+    Mcufarm__V1__Feed feed = MCUFARM__V1__FEED__INIT;
+    feed.way_case = MCUFARM__V1__FEED__WAY_BUFFER;
+    feed.buffer = &buffer;
+    Mcufarm__V1__FuzzTarget target = MCUFARM__V1__FUZZ_TARGET__INIT;
+    target.into = &feed;
+    target.hang_ns = TRY_LIMIT_NS;
+    target.settle_ns = TRY_LIMIT_NS;
+    Mcufarm__V1__TryInputRequest try = MCUFARM__V1__TRY_INPUT_REQUEST__INIT;
+    try.session = session.text;
+    try.target = &target;
+    Mcufarm__V1__Request request = MCUFARM__V1__REQUEST__INIT;
+    request.verb_case = MCUFARM__V1__REQUEST__VERB_TRY_INPUT;
+    request.try_input = &try;
+
+    Mcufarm__V1__Response *reply = NULL;
+    bench_check(bench, mcufarm_call(bench->farm, &request, NULL, NULL, &reply), "try an input");
+    const Mcufarm__V1__TryInputReply *tried = reply->try_input;
+    struct timed_run run = {
+        .ms = bench_now_ms() - start_ms,
+        .exit_code = tried->stop->exit_code,
+        .instructions = tried->instructions,
+        .time_ns = tried->time_ns,
+    };
+    check_exited(tried->stop, name);
+    if (tried->n_edges == 0) {
+        bench_fail("%s took no edge", name);
     }
-    if (result->status != 0) {
-        fputs(buffer_text(&result->err), stderr);
-    }
-    buffer_free(&result->err);
+    mcufarm_message_free(reply);
+    bench_close(bench, &session);
     return run;
 }
 
-struct timed_run bench_run_on_qemu(const struct bench *bench, const char *path)
+static struct timed_run finish_run(double start_ms, struct process *process, const char *name)
 {
-    double start_ms = bench_now_ms();
-    struct process_result result = qemu_run(qemu_machine(bench->board), path, &patient);
-    return finish_run(start_ms, &result, path, "QEMU");
+    struct process_result result = process_finish(process, 0);
+    struct timed_run run = {bench_now_ms() - start_ms, result.status, .console = result.out};
+    if (result.timed_out) {
+        bench_fail("%s did not exit", name);
+    }
+    if (result.status != 0) {
+        fputs(buffer_text(&result.err), stderr);
+    }
+    buffer_free(&result.err);
+    return run;
 }
 
-struct timed_run bench_run_on_host(const char *program)
+struct timed_run bench_run_on_qemu(const char *machine, const char *path, const char *const *more)
 {
     double start_ms = bench_now_ms();
-    struct process_result result = process_run(ARGUMENTS(program), &patient);
-    return finish_run(start_ms, &result, program, "the host");
+    struct process qemu = qemu_start(machine, path, more, &patient);
+    return finish_run(start_ms, &qemu, "QEMU");
+}
+
+struct timed_run bench_run_program(const char *const *arguments)
+{
+    double start_ms = bench_now_ms();
+    struct process program = process_start(arguments, &patient);
+    return finish_run(start_ms, &program, arguments[0]);
+}
+
+Mcufarm__V1__Start bench_start(const struct bench *bench, char **image)
+{
+    Mcufarm__V1__Start start = MCUFARM__V1__START__INIT;
+    start.board = WORKLOAD_BOARD;
+    start.n_images = 1;
+    start.images = image;
+    start.engine = (char *)bench->engine;
+    return start;
+}
+
+Mcufarm__V1__Response *bench_attempt(const struct bench *bench,
+                                     Mcufarm__V1__AttemptsRequest *attempts, uint64_t count,
+                                     mcufarm_event_handler *on_event, void *context)
+{
+    Mcufarm__V1__Request request = MCUFARM__V1__REQUEST__INIT;
+    request.verb_case = MCUFARM__V1__REQUEST__VERB_ATTEMPTS;
+    request.attempts = attempts;
+    Mcufarm__V1__Response *reply = NULL;
+    bench_check(bench, mcufarm_call(bench->farm, &request, on_event, context, &reply),
+                "run attempts");
+    if (reply->attempts->successes != count || reply->attempts->n_outcomes != 1) {
+        bench_fail("%" PRIu64 " attempts should have succeeded alike: %s", count,
+                   reply->attempts->message);
+    }
+    return reply;
 }

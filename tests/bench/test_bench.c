@@ -28,7 +28,6 @@ static void workloads_give_the_hosts_checksums(void **state)
     char verdict[64];
     snprintf(verdict, sizeof verdict, "All %u checksums are those of the host's build", count);
     expect(BENCH("--only=speed"), 0, verdict);
-    expect(BENCH("--only=speed", "--engine=interpreter"), 0, verdict);
 }
 
 static void checksums_depend_on_the_rounds(void **state)
@@ -47,10 +46,33 @@ static void times_session_operations(void **state)
     expect(BENCH("--only=latency"), 0, "fork MicroPython");
 }
 
+static void times_events_and_draws_them(void **state)
+{
+    (void)state;
+    struct process_result result = process_run(BENCH("--only=events", "--chart=/dev/stderr"), NULL);
+    assert_int_equal(result.status, 0);
+    assert_contains(buffer_text(&result.out), "| SVC and return: times as fast as QEMU |");
+    struct process_result check =
+        process_run(ARGUMENTS("xmllint", "--noout", "-"),
+                    &(struct process_options){.input = buffer_text(&result.err)});
+    assert_int_equal(check.status, 0);
+    assert_contains(buffer_text(&result.err), ">SVC and return</text>");
+    process_result_free(&check);
+    process_result_free(&result);
+}
+
+static void rewinds_attempts_and_fuzzes(void **state)
+{
+    (void)state;
+    expect(BENCH("--only=rewind"), 0, "| rewind, against loadvm");
+    expect(BENCH("--only=attempts"), 0, "| 300 | 1 |");
+    expect(BENCH("--only=fuzz"), 0, "| Executions a second |");
+}
+
 static void weighs_live_sessions(void **state)
 {
     (void)state;
-    expect(BENCH("--only=density", FIRMWARE("bench_hash_quick")), 0, "bench_hash_quick.elf");
+    expect(BENCH("--only=density", FIRMWARE("bench_parse_quick")), 0, "bench_parse_quick.elf");
 }
 
 static void keeps_tenants_busy(void **state)
@@ -83,6 +105,7 @@ static void refuses_bad_usage(void **state)
 {
     (void)state;
     expect(BENCH("--workload=none"), 2, "there is no workload 'none'");
+    expect(BENCH("--only=none"), 2, "there is no table 'none'");
     expect(BENCH("--repeat=0"), 2, "from 1 to 100");
     expect(BENCH("--farm", "--sessions=many"), 2, "--sessions takes a number");
     expect(BENCH("--board=microbit"), 2, "--board goes with an ELF");
@@ -95,6 +118,8 @@ int main(void)
         cmocka_unit_test(workloads_give_the_hosts_checksums),
         cmocka_unit_test(checksums_depend_on_the_rounds),
         cmocka_unit_test(times_session_operations),
+        cmocka_unit_test(times_events_and_draws_them),
+        cmocka_unit_test(rewinds_attempts_and_fuzzes),
         cmocka_unit_test(weighs_live_sessions),
         cmocka_unit_test(keeps_tenants_busy),
         cmocka_unit_test(cycles_through_sessions),

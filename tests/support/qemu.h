@@ -10,3 +10,7 @@ const char *qemu_machine(const char *board_key);
  * semihosting console in `out`. `options` may be NULL. */
 struct process_result qemu_run(const char *machine, const char *image_path,
                                const struct process_options *options);
+
+/* Only starts it, with `more` arguments unless that is NULL. */
+struct process qemu_start(const char *machine, const char *image_path, const char *const *more,
+                          const struct process_options *options);
