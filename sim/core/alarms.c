@@ -199,7 +199,7 @@ static void ring(struct machine *m, unsigned slot)
     if (dev->model->alarm != NULL) {
         dev->model->alarm(dev);
     }
-    device_update(dev);
+    device_update_data(dev);
     m->ringing = NULL;
 }
 

@@ -41,9 +41,9 @@ static size_t log_size(const struct device *dev)
 }
 
 /* NULL without memory. */
-static struct blame_log *log_of(struct device *dev)
+static inline struct blame_log *log_of(struct device *dev)
 {
-    if (dev->blame == NULL) {
+    if (UNLIKELY(dev->blame == NULL)) {
         dev->blame = calloc(1, log_size(dev));
     }
     return dev->blame;

@@ -70,7 +70,8 @@ uint64_t clock_ticks(struct machine *m, unsigned clock)
     if (m->clocks.rates[clock].ticks == 0) {
         return m->clocks.states[clock].ticks;
     }
-    return clock_ticks_at(m, clock, machine_now(m));
+    return clock_ticks_at(m, clock,
+                          m->executing || m->in_read_hook ? machine_now(m) : m->state->now_ps);
 }
 
 OUT_OF_LINE static uint64_t wide_time_of(const struct machine *m, unsigned clock, uint64_t tick)
@@ -96,7 +97,8 @@ uint64_t clock_time_of(const struct machine *m, unsigned clock, uint64_t tick)
         return wide_time_of(m, clock, tick);
     }
     uint64_t elapsed_ps = (units - head_start(state, *rate) - 1) / rate->ticks + 1;
-    return time_or_never((uint128)state->since_ps + elapsed_ps);
+    uint64_t time_ps = state->since_ps + elapsed_ps;
+    return max_u64(time_ps, elapsed_ps) <= TIME_MAX_PS ? time_ps : NEVER;
 }
 
 static bool make_line(uint128 offset, uint64_t factor, uint128 divisor, uint64_t most,
@@ -138,13 +140,22 @@ bool clock_is_running(const struct machine *m, unsigned clock)
     return m->clocks.rates[clock].ticks != 0;
 }
 
+OUT_OF_LINE static uint64_t wide_duration_ps(struct clock_rate rate, uint64_t ticks)
+{
+    return time_or_never(divide_up((uint128)ticks * rate.ps, rate.ticks));
+}
+
 uint64_t clock_duration_ps(const struct machine *m, unsigned clock, uint64_t ticks)
 {
     struct clock_rate rate = m->clocks.rates[clock];
     if (rate.ticks == 0) {
         return NEVER;
     }
-    return time_or_never(divide_up((uint128)ticks * rate.ps, rate.ticks));
+    uint64_t units = 0;
+    if (ticks == 0 || __builtin_mul_overflow(ticks, rate.ps, &units)) {
+        return wide_duration_ps(rate, ticks);
+    }
+    return time_or_never((units - 1) / rate.ticks + 1);
 }
 
 uint64_t clock_hz(const struct machine *m, unsigned clock)
@@ -274,12 +285,18 @@ static bool uses_any(const struct device *dev, const uint64_t *clocks)
     return false;
 }
 
+static void forget_core_times(struct machine *m)
+{
+    m->timed_tick = NEVER;
+    m->run.ticked_deadline_ps = 0;
+}
+
 static void apply_change(struct machine *m, unsigned clock)
 {
     uint64_t changed[BITSET_WORDS(CHIP_MAX_CLOCKS)] = {0};
     propagate(m, clock, changed);
     if (bitset_has(changed, m->chip->core_clock)) {
-        m->timed_tick = NEVER;
+        forget_core_times(m);
         m->attention = true;
     }
     waves_schedule(m);
@@ -352,7 +369,7 @@ void clock_rebuild_rates(struct machine *m)
             m->clocks.rates[at] = derive_rate(m, at);
         }
     }
-    m->timed_tick = NEVER;
+    forget_core_times(m);
 }
 
 const char *clock_find_invalid(const struct machine *m)

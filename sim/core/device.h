@@ -128,6 +128,9 @@ struct device_model {
     /* Derives the interrupts, pins and alarm from state. Runs after each write, `read` hook,
      * alarm, input, reset and change of one of the device's clocks. */
     void (*update)(struct device *dev);
+    /* If there is one, it runs in place of `update` after a `read` hook, an alarm and a frame from
+     * the far end. It does the same, less what follows from settings alone. */
+    void (*update_data)(struct device *dev);
     /* The alarm's time has come; the alarm is now off. */
     void (*alarm)(struct device *dev);
     /* Another device drives input `line` (see device_send). */

@@ -89,6 +89,20 @@ unsigned serial_default_far_end(const struct machine *m);
 bool serial_find_uart(const struct machine *m, const char *name, uint8_t *far_end,
                       struct sim_error *error);
 
+/* device_update, for when no setting has changed. */
+static inline void device_update_data(struct device *dev)
+{
+    const struct device_model *model = dev->model;
+    if (model->update_data == NULL || dev->machine->resetting) {
+        device_update(dev);
+        return;
+    }
+    model->update_data(dev);
+    if (model->serial != NULL && dev->machine->input.first != NULL) {
+        serial_send_input(dev->machine);
+    }
+}
+
 /* serial_wires.c */
 void serial_log(struct machine *m, unsigned far_end, const uint8_t *bytes, size_t size);
 /* Logs and records a frame that has been sent, and passes it to the UARTs on its net. */

@@ -174,7 +174,7 @@ struct register_route {
 };
 
 enum {
-    REGISTER_PLACES = 64
+    REGISTER_PLACES = 128
 };
 
 /* What register_locate found lately. */

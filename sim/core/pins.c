@@ -212,8 +212,8 @@ bool pin_route_is_chosen(const struct machine *m, const struct pin_route *route)
 
 unsigned pin_routed(const struct device *dev, unsigned signal)
 {
-    for (unsigned i = 0; i < dev->config->route_count; i++) {
-        const struct pin_route *route = &dev->config->routes[i];
+    const struct pin_route *route = dev->config->routes;
+    for (unsigned left = dev->config->route_count; left != 0; left--, route++) {
         if (route->signal == signal && pin_route_is_chosen(dev->machine, route)) {
             return route->pin;
         }

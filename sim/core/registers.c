@@ -136,7 +136,7 @@ OUT_OF_LINE static uint32_t read_with_effects(struct device *dev,
     route->reg->read(dev, &access);
     dev->machine->in_read_hook = false;
     if (!route->reg->quiet_read) {
-        device_update(dev);
+        device_update_data(dev);
     }
     device_leave(dev);
     return access.value;

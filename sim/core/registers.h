@@ -14,7 +14,7 @@ void register_find_place(const struct device_model *model, uint32_t offset,
 static inline uint32_t *register_locate(const struct device *dev, uint32_t offset)
 {
     const uint32_t golden_ratio = 0x9e3779b1;
-    uint32_t hash = (offset + (uint32_t)dev->model->state_size) * golden_ratio;
+    uint32_t hash = (dev->config->base + offset) / (uint32_t)sizeof(uint32_t) * golden_ratio;
     struct register_place *place = &dev->machine->places[hash / (UINT32_MAX / REGISTER_PLACES + 1)];
     if (place->model != dev->model || place->offset != offset) {
         register_find_place(dev->model, offset, place);

@@ -163,7 +163,11 @@ static void keep_last_probe(struct machine *m)
     if (run->looping || run->probe_interval <= MIN_PROBE_CYCLES) {
         return;
     }
-    uint64_t deadline_tick = tick_at(m, run->deadline_ps);
+    if (run->ticked_deadline_ps != run->deadline_ps) {
+        run->ticked_deadline_ps = run->deadline_ps;
+        run->deadline_tick = tick_at(m, run->deadline_ps);
+    }
+    uint64_t deadline_tick = run->deadline_tick;
     uint64_t last_tick = deadline_tick - min_u64(deadline_tick, LAST_PROBE_CYCLES);
     if (m->state->cpu_tick < last_tick && last_tick < run->probe_tick) {
         run->probe_tick = last_tick;
@@ -204,7 +208,7 @@ static void sample(struct machine *m, enum cpu_activity activity, uint64_t time_
 }
 
 /* Runs the CPU towards the next alarm or the deadline. Returns the work done. */
-static uint64_t advance_cpu(struct machine *m, uint64_t work)
+OUT_OF_LINE static uint64_t advance_cpu(struct machine *m, uint64_t work)
 {
     struct run *run = &m->run;
     const struct cpu_model *cpu = m->chip->cpu;
@@ -238,7 +242,7 @@ static uint64_t advance_cpu(struct machine *m, uint64_t work)
         schedule_probe(m);
         run->long_busy = run->probe_interval >= LONG_BUSY_CYCLES;
     }
-    if (m->attention && cpu_time(m) == NEVER) {
+    if (m->attention && m->clocks.rates[m->chip->core_clock].ticks == 0) {
         m->state->now_ps = machine_now(m); /* the core stopped its own clock just then */
     }
     m->executing = false;
@@ -297,7 +301,8 @@ uint64_t run_take_turn(struct machine *m, uint64_t work)
     /* No run follows an exit, so one that the deadline cut short would lose its last bytes. */
     uint64_t end_ps =
         activity == CPU_EXITED ? end_of_exit(m) : max_u64(run->deadline_ps, state->now_ps);
-    if (machine_ring_alarms(m, min_u64(cpu_ps, end_ps))) {
+    bool may_ring = !m->next_alarm_is_known || m->next_alarm_ps <= min_u64(cpu_ps, end_ps);
+    if (may_ring && machine_ring_alarms(m, min_u64(cpu_ps, end_ps))) {
         sample(m, activity, state->now_ps);
         if (m->points.watches_registers) {
             watchpoints_look_at_registers(m);

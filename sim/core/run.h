@@ -104,7 +104,9 @@ struct run {
     uint64_t charged_work; /* in this turn, by run_charge */
     uint64_t probe_tick;   /* when to look next for a loop that changes nothing */
     uint64_t probe_interval;
-    bool proved;  /* the last look found one */
+    uint64_t ticked_deadline_ps; /* 0 once the core's rate has changed */
+    uint64_t deadline_tick;      /* of the core, for that time */
+    bool proved;                 /* the last look found one */
     bool looping; /* the CPU is in such a loop, and nothing has happened since the proof */
     struct cpu_loop loop;
     uint64_t loop_expiry_ps; /* as in bus_watch */

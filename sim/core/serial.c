@@ -152,7 +152,7 @@ void serial_frame_arrived(struct machine *m, unsigned far_end)
     state->byte = 0;
     state->is_sampled = false;
     alarm_set_far_end(m, far_end, NEVER);
-    device_update(uart);
+    device_update_data(uart);
 }
 
 bool serial_is_receiving(const struct device *dev)
@@ -170,7 +170,9 @@ void serial_transmitted_word(struct device *dev, uint8_t byte, uint16_t word)
         ends->states[i].transmitted_last = ends->uarts[i] == dev;
     }
     unsigned far_end = far_end_of(dev);
-    serial_check_rate(dev->machine, far_end);
+    if (!serial_rate_has_passed(dev->machine, far_end)) {
+        serial_check_rate(dev->machine, far_end);
+    }
     serial_pass_on(dev, far_end, byte, word);
     if (!serial_sample_sent(dev->machine, far_end, word)) {
         console_record(dev->machine, &byte, 1);

@@ -241,6 +241,10 @@ static void spread_frame(struct device *sender, uint16_t word, unsigned break_bi
     struct frame frame = {word, is_break ? break_bits - 1 : serial_word_bits(tx), tx.bit_ps,
                           is_break};
     for (unsigned i = 0; i < ends->count; i++) {
+        const struct serial_ops *ops = ends->uarts[i]->model->serial;
+        if (ops->bit_ps != NULL && ops->bit_ps(ends->uarts[i]) == NEVER) {
+            continue; /* as are most UARTs of a chip */
+        }
         struct serial_line rx = line_of(ends->uarts[i]);
         if (!serial_is_listening(ends->uarts[i]) && !rx.stopping) {
             continue;

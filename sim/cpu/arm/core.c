@@ -28,7 +28,7 @@ static inline bool should_wake(const struct cortex_m *cpu, enum core_activity ac
     switch (activity) {
     case CORE_IN_WFI:
         return arm_sets_may_meet(cpu, cpu->core->pending, cpu->core->enabled) &&
-               arm_preempting_exception(cpu, true) != EXCEPTION_NONE;
+               arm_would_wake(cpu);
     case CORE_IN_WFE:
         return cpu->core->event || arm_preempting_exception(cpu, false) != EXCEPTION_NONE;
     case CORE_AWAITING_INPUT:
@@ -82,13 +82,9 @@ void arm_resume(struct cortex_m *cpu)
     m->state->cpu_tick = max_u64(m->state->cpu_tick, clock_ticks(m, m->chip->core_clock) + 1);
 }
 
-static enum cpu_activity activity(struct machine *m)
+OUT_OF_LINE static enum cpu_activity wake_if_due(struct cortex_m *cpu)
 {
-    struct cortex_m *cpu = m->cpu;
     struct core_state *core = cpu->core;
-    if (core->activity == CORE_RUNNING) {
-        return CPU_RUNNING;
-    }
     if (should_wake(cpu, core->activity)) {
         core->event &= core->activity != CORE_IN_WFE;
         arm_resume(cpu);
@@ -103,6 +99,12 @@ static enum cpu_activity activity(struct machine *m)
     default:
         return CPU_WAITING;
     }
+}
+
+static enum cpu_activity activity(struct machine *m)
+{
+    struct cortex_m *cpu = m->cpu;
+    return cpu->core->activity == CORE_RUNNING ? CPU_RUNNING : wake_if_due(cpu);
 }
 
 /* Does one thing at a time, as the time that it takes may bring an alarm. */

@@ -290,6 +290,8 @@ int arm_execution_priority(const struct cortex_m *cpu, bool ignore_primask);
 unsigned arm_highest_pending(const struct cortex_m *cpu);
 /* The same, if it can preempt. */
 unsigned arm_preempting_exception(const struct cortex_m *cpu, bool ignore_primask);
+/* Whether one could but for PRIMASK, which is what ends WFI. */
+bool arm_would_wake(const struct cortex_m *cpu);
 unsigned arm_active_count(const struct cortex_m *cpu);
 /* Whether the execution priority is below 0. */
 bool arm_is_above_faults(const struct cortex_m *cpu);

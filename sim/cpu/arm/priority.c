@@ -191,6 +191,21 @@ unsigned arm_preempting_exception(const struct cortex_m *cpu, bool ignore_primas
     return preempts ? exception : EXCEPTION_NONE;
 }
 
+bool arm_would_wake(const struct cortex_m *cpu)
+{
+    const struct core_state *core = cpu->core;
+    if ((core->basepri | core->faultmask) != 0 ||
+        arm_sets_may_meet(cpu, core->active, core->active)) {
+        return arm_preempting_exception(cpu, true) != EXCEPTION_NONE;
+    }
+    for (unsigned word = 0; word < arm_set_words(cpu); word++) {
+        if ((core->pending[word] & core->enabled[word]) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 unsigned arm_active_count(const struct cortex_m *cpu)
 {
     unsigned count = 0;

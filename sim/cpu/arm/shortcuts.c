@@ -51,35 +51,48 @@ static inline bool read_vector(struct cortex_m *cpu, uint32_t address, uint32_t 
     return true;
 }
 
-/* For a CPU that has no work left for `prepare`. */
-static inline void make_ready(struct cortex_m *cpu)
+/* The last step of `prepare`. */
+static inline bool make_ready(struct cortex_m *cpu)
 {
     struct executor *x = &cpu->executor;
+    if (!cpu->core->thumb) {
+        return false;
+    }
     x->context = arm_context(cpu);
     x->registers[IR_STACK_MARK] = select_stack_mark(cpu->machine, cpu->core->r[13]);
     x->recheck = false;
+    return true;
 }
 
-/* As arm_preempting_exception, and quicker for a lone exception that meets an unmasked thread. */
-static inline unsigned preempting(const struct cortex_m *cpu)
+/* The one exception that is pending and enabled, if the first four words show that. */
+static inline unsigned lone_pending(const struct cortex_m *cpu)
 {
-    const struct core_state *core = cpu->core;
-    if (!arm_holds_nothing_off(cpu)) {
-        return arm_preempting_exception(cpu, false);
-    }
-    uint64_t low = (core->pending[0] & core->enabled[0]) |
-                   (uint64_t)(core->pending[1] & core->enabled[1]) << 32;
-    uint64_t high = (core->pending[2] & core->enabled[2]) |
-                    (uint64_t)(core->pending[3] & core->enabled[3]) << 32;
+    const uint32_t *pending = cpu->core->pending;
+    const uint32_t *enabled = cpu->core->enabled;
+    uint64_t low = (pending[0] & enabled[0]) | (uint64_t)(pending[1] & enabled[1]) << 32;
+    uint64_t high = (pending[2] & enabled[2]) | (uint64_t)(pending[3] & enabled[3]) << 32;
     uint64_t either = low | high;
     if ((either & (either - 1)) != 0 || (low != 0) == (high != 0)) {
-        return arm_preempting_exception(cpu, false);
+        return EXCEPTION_NONE;
     }
     unsigned bit = (unsigned)__builtin_ctzll(either) + (high != 0 ? 64 : 0);
     return bit / 32 < arm_set_words(cpu) ? (bit - 16) % EXCEPTION_COUNT : EXCEPTION_NONE;
 }
 
-static inline bool enter(struct cortex_m *cpu, unsigned exception)
+/* As arm_preempting_exception, and quicker under PRIMASK or for a thread without masks. */
+static inline unsigned preempting(const struct cortex_m *cpu)
+{
+    const struct core_state *core = cpu->core;
+    if (core->primask != 0 && !set_has(core->pending, EXCEPTION_NMI) &&
+        !set_has(core->pending, EXCEPTION_HARD_FAULT)) {
+        return EXCEPTION_NONE;
+    }
+    unsigned lone = arm_holds_nothing_off(cpu) ? lone_pending(cpu) : EXCEPTION_NONE;
+    return lone != EXCEPTION_NONE ? lone : arm_preempting_exception(cpu, false);
+}
+
+/* Nothing that is pending can preempt the handler of the most urgent. */
+OUT_OF_LINE static bool enter(struct cortex_m *cpu, unsigned exception)
 {
     struct machine *m = cpu->machine;
     struct core_state *core = cpu->core;
@@ -109,10 +122,9 @@ static inline bool enter(struct cortex_m *cpu, unsigned exception)
     }
     begin_handler(cpu, exception, vector, way_back(core));
     m->state->cpu_tick = end_tick;
-    return true;
+    return make_ready(cpu);
 }
 
-/* Nothing that is pending can preempt the handler of the most urgent. */
 bool arm_prepare_at_once(struct executor *x)
 {
     struct cortex_m *cpu = cortex_m_of(x);
@@ -126,15 +138,11 @@ bool arm_prepare_at_once(struct executor *x)
     core->stall_cycles = 0;
     if (arm_sets_may_meet(cpu, core->pending, core->enabled)) {
         unsigned exception = preempting(cpu);
-        if (exception != EXCEPTION_NONE && !enter(cpu, exception)) {
-            return false;
+        if (exception != EXCEPTION_NONE) {
+            return enter(cpu, exception);
         }
     }
-    if (!core->thumb) {
-        return false;
-    }
-    make_ready(cpu);
-    return true;
+    return make_ready(cpu);
 }
 
 static inline bool is_only_active(const struct core_state *core, unsigned exception)

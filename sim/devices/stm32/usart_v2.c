@@ -100,9 +100,12 @@ static void reset(struct device *dev, enum reset_cause cause)
     s->rx_start_tick = NEVER;
 }
 
-static uint32_t interrupts(const struct usart_state *s)
+static inline uint32_t interrupts(const struct usart_state *s)
 {
     uint32_t enabled = s->CR1 & SR_INTERRUPTS;
+    if ((s->SR & ~SR_INTERRUPTS) == 0) {
+        return s->SR & enabled;
+    }
     enabled |= s->CR1 & CR1_RXNEIE ? SR_ORE : 0;
     enabled |= s->CR1 & CR1_PEIE ? SR_PE : 0;
     enabled |= s->CR2 & CR2_LBDIE ? SR_LBD : 0;
@@ -111,15 +114,15 @@ static uint32_t interrupts(const struct usart_state *s)
     return s->SR & enabled;
 }
 
-static void update(struct device *dev)
+static inline void update_alarm_and_requests(struct device *dev)
 {
     const struct usart_state *s = dev->state;
-    update_pins(dev);
     bool sends =
         s->tx_frame != FRAME_NONE || s->preamble_due || (s->CR1 & CR1_SBK) || !(s->SR & SR_TXE);
     uint64_t tx_ps = sends ? stm32_usart_update_transmitter(dev) : NEVER;
+    uint64_t rx_tick = s->rx_start_tick == NEVER ? s->idle_tick : stm32_usart_receiver_tick(s);
     uint64_t rx_ps =
-        clock_time_of(dev->machine, dev->config->clocks[0], stm32_usart_receiver_tick(s));
+        rx_tick != NEVER ? clock_time_of(dev->machine, dev->config->clocks[0], rx_tick) : NEVER;
     alarm_set(dev, min_u64(tx_ps, rx_ps));
     irq_set(dev, 0, interrupts(s));
     if (!(s->CR3 & (CR3_DMAR | CR3_DMAT)) && dev->outputs->dma_requests == 0) {
@@ -127,6 +130,22 @@ static void update(struct device *dev)
     }
     dma_request_set(dev, STM32_USART_DMA_RX, (s->CR3 & CR3_DMAR) && (s->SR & SR_RXNE));
     dma_request_set(dev, STM32_USART_DMA_TX, (s->CR3 & CR3_DMAT) && (s->SR & SR_TXE));
+}
+
+static void update(struct device *dev)
+{
+    update_pins(dev);
+    update_alarm_and_requests(dev);
+}
+
+/* RTS follows the data. In a lenient session another block may have taken a pin that is not its. */
+static void update_data(struct device *dev)
+{
+    const struct usart_state *s = dev->state;
+    if ((s->CR3 & CR3_RTSE) || dev->machine->state->lenient) {
+        update_pins(dev);
+    }
+    update_alarm_and_requests(dev);
 }
 
 /* Waits */
@@ -219,8 +238,8 @@ static const char *irq_obstacle(const struct device *dev, unsigned output)
 
 DEVICE_MODEL(
     stm32_usart_v2, usart_state, STATE, .reset = reset, .irq_obstacle = irq_obstacle,
-    .irq_cause = irq_cause, .update = update, .alarm = alarm_rang, .pin_changed = pin_changed,
-    .explain_wait = explain_wait, .serial = &stm32_usart_serial_ops,
+    .irq_cause = irq_cause, .update = update, .update_data = update_data, .alarm = alarm_rang,
+    .pin_changed = pin_changed, .explain_wait = explain_wait, .serial = &stm32_usart_serial_ops,
     .modelled = "baud rate, 8 and 9 bits, parity, stop bits, breaks, LIN, idle line, errors, mute "
                 "mode, half duplex, RTS and CTS, interrupts, DMA",
     .not_modelled =

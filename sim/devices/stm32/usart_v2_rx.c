@@ -20,10 +20,10 @@ static uint64_t bit_ps(const struct device *dev)
     return duration_ps(dev, format_of(dev->state).bit_ticks);
 }
 
-static bool listening(const struct device *dev)
+static inline bool listening(const struct device *dev)
 {
     const struct usart_state *s = dev->state;
-    return is_on(s->CR1, CR1_RE) && format_of(s).bit_ticks != 0 &&
+    return is_on(s->CR1, CR1_RE) && (s->BRR & BRR_DIV_Mantissa) &&
            clock_is_running(dev->machine, dev->config->clocks[0]) &&
            (dev->machine->state->lenient || pin_routed(dev, receiver_signal(s)) != NO_PIN);
 }
