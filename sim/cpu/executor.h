@@ -30,7 +30,8 @@ struct guest {
     bool (*store)(struct executor *x, uint32_t address, unsigned access, uint32_t value);
     /* Sets the pc for IR_JUMP_INDIRECT, and `recheck` if it does any more than that. */
     void (*jump)(struct executor *x, uint32_t target, unsigned kind);
-    /* For the JIT: the same for some targets that set `recheck`. False if it has done nothing. */
+    /* For the JIT: the same for some targets that are no plain jump, with the cycles of the
+     * instruction counted, and then as `prepare_at_once`. False if it has done nothing. */
     bool (*jump_at_once)(struct executor *x, uint32_t target, unsigned kind);
     bool (*const *helpers)(struct executor *x, const struct ir_op *op);
     const struct guest_trial *trial;

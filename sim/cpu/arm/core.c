@@ -46,6 +46,7 @@ void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
         return;
     }
     cpu->core->activity = activity;
+    cpu->machine->attention = true;
     cpu->executor.recheck = true;
     bool deep = (cpu->scb->SCR & SCR_SLEEPDEEP) != 0;
     if (cpu->machine->recorder != NULL) {

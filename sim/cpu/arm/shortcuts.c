@@ -190,5 +190,12 @@ bool arm_jump_at_once(struct executor *x, uint32_t target, unsigned kind)
     }
     resume_from(cpu, frame, process, extended);
     core->stall_cycles += UNSTACKING_CYCLES;
+    struct machine *m = cpu->machine;
+    uint64_t tick = m->state->cpu_tick + core->stall_cycles;
+    if (tick < x->limit_tick && executor_within_limits(x) && !x->stale) {
+        m->state->cpu_tick = tick;
+        core->stall_cycles = 0;
+        (void)make_ready(cpu);
+    }
     return true;
 }

@@ -3,7 +3,6 @@
 
 #include "sim/cpu/ir/builder.h"
 
-struct known_load;
 struct thread;
 struct trace;
 
@@ -25,9 +24,7 @@ struct ir_block {
         struct trace *traces;  /* the JIT's code that starts here */
         struct thread *thread; /* or, without a JIT, the threaded code */
     };
-    const uint8_t *entry;          /* the trace that expects the flags stored, or NULL */
-    struct known_load *known_load; /* this and the next are for x64/detours.c */
-    uint32_t last_visit;
+    const uint8_t *entry; /* the trace that expects the flags stored, or NULL */
     struct ir_op *ops;
     struct ir_instruction instructions[];
 };

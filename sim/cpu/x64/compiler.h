@@ -65,13 +65,12 @@ static inline int32_t flag_source_drift(const struct ir_op *source)
 }
 
 enum exit_kind {
-    EXIT_LINK,         /* a jump to code that is not linked yet */
-    EXIT_CAREFUL,      /* a shared look has failed: a link to a trace that shares none */
-    EXIT_INDIRECT,     /* a jump that missed the table */
-    EXIT_UNEXPECTED,   /* one that does not go where the path goes, and has no code for the table */
-    EXIT_BUDGET,       /* the path does not fit in the cycles that are left */
-    EXIT_INTERPRET,    /* the instruction is the interpreter's to run */
-    EXIT_UNKNOWN_LOAD, /* the same, from the code that detours.c adds */
+    EXIT_LINK,       /* a jump to code that is not linked yet */
+    EXIT_CAREFUL,    /* a shared look has failed: a link to a trace that shares none */
+    EXIT_INDIRECT,   /* a jump that missed the table */
+    EXIT_UNEXPECTED, /* one that does not go where the path goes, and has no code for the table */
+    EXIT_BUDGET,     /* the path does not fit in the cycles that are left */
+    EXIT_INTERPRET,  /* the instruction is the interpreter's to run */
 };
 
 struct exit {
@@ -91,7 +90,8 @@ struct exit {
 };
 
 enum {
-    NO_EDGE = -1
+    NO_EDGE = -1,
+    NO_EXIT = -1, /* compiled code was left from a detour */
 };
 
 /* A compiled path. It lies in the cache of blocks. */
@@ -112,6 +112,9 @@ struct jit {
     const uint8_t *executable;
     struct homes usual_homes;
     uint32_t leave_position;       /* expects the exit's number in EDX */
+    uint32_t return_position;      /* the same, with the guest's registers stored already */
+    uint32_t call_position;        /* expects a detour in RAX */
+    uint32_t saved_float_mode;     /* the host's, while compiled code may use floating point */
     uint32_t first_trace_position; /* 0 until the way in and out has been emitted */
     bool jump_table_used;
     struct exit *exits;
@@ -214,15 +217,34 @@ static inline void jit_note_change(struct jit *jit)
     jit->epoch++;
 }
 
+static inline struct ir_block *jit_block_at_pc(const struct executor *x)
+{
+    return blocks_find(&x->blocks, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
+}
+
+/* Brings the cycles and the instructions in the state up to date. */
+static inline void jit_take_counter(const struct jit *jit, struct executor *x, uint64_t counter)
+{
+    struct machine_state *state = x->machine->state;
+    state->cpu_tick = jit->end_tick - (counter >> COUNTER_SHIFT);
+    state->instructions += counter & COUNTER_MAX_CYCLES;
+    x->compiled_instructions += counter & COUNTER_MAX_CYCLES;
+}
+
 /* jit.c */
+/* Stores or loads the registers that have their usual homes, and T0. */
+void jit_move_guest_registers(struct jit *jit, unsigned opcode);
+/* For an indirect jump's exit. Returns the target's code, if the jump was plain and it has some. */
+const uint8_t *jit_finish_jump(struct jit *jit, uint32_t exit_number);
 /* For a path's code and exits. */
 bool jit_make_room(struct jit *jit);
 struct trace *jit_find_trace(const struct ir_block *block, const struct flag_sources *flags,
                              bool careful);
 
 /* detours.c */
-/* Runs the instruction at which `exit` was taken, which is the first of `block`. */
-void detour_run(struct jit *jit, const struct exit *exit, struct ir_block *block);
+void detours_set_up(struct jit *jit);
+/* For an exit at the first instruction of `block`, or with no block for an indirect jump's. */
+void detour_link(struct jit *jit, uint32_t exit_number, const struct ir_block *block);
 
 /* compiler.c */
 /* Compiles `trace`, whose flags are set, to follow on from `from`. Returns the position that the
@@ -327,3 +349,18 @@ void floats_join(struct compiler *c, const struct float_copies *other);
 /* Around compiled code that may use floating point. Gathers the cumulative flags in `status`. */
 uint32_t host_float_begin(uint32_t status);
 void host_float_end(uint32_t saved, uint32_t *status);
+
+/* On the way into compiled code, and out of it. */
+static inline void jit_resume_float(struct jit *jit, const struct executor *x)
+{
+    if (UNLIKELY((x->context & IR_MODE_HOST_FLOAT) != 0)) {
+        jit->saved_float_mode = host_float_begin(x->registers[IR_FLOAT_STATUS]);
+    }
+}
+
+static inline void jit_pause_float(const struct jit *jit, struct executor *x)
+{
+    if (UNLIKELY((x->context & IR_MODE_HOST_FLOAT) != 0)) {
+        host_float_end(jit->saved_float_mode, &x->registers[IR_FLOAT_STATUS]);
+    }
+}

@@ -1,205 +1,386 @@
 /*
- * Detours: where compiled code often meets an instruction that it cannot run, such as an access to
- * a peripheral, that one instruction is run from here and compiled code goes on after it.
+ * Detours: an exit that is often taken for an instruction that compiled code cannot run, such as an
+ * access to a peripheral or a return from an exception, is linked to a call of C. That runs the one
+ * instruction on the whole state, takes any exception, and says where compiled code goes on.
  *
- * A load whose register is steady (sim/core/steady_read.h) does not even leave: its exit is linked
- * to code that asks `repeat_read`. What is known holds for one epoch, which ends whenever C code
- * may have changed the machine.
+ * A load whose register is steady (sim/core/steady_read.h) first asks `repeat_read`, which needs
+ * none of the state. What it knows holds for one epoch, which ends whenever C code may have changed
+ * the machine.
  */
 #include "sim/core/steady_read.h"
 #include "sim/cpu/interpreter/interpreter.h"
 #include "sim/cpu/x64/compiler.h"
 
-/* It lies in the cache of blocks, with the block that starts at its load. */
-struct known_load {
-    uint64_t epoch; /* in which `read` holds */
-    uint32_t address;
-    struct steady_read read;
-    struct jit *jit;
-    struct machine *machine;
+/* Goes back to compiled code in RAX and RDX. With no code, the state is up to date. */
+struct way_on {
+    const uint8_t *code;
+    uint64_t counter;
 };
 
-/* Called from compiled code, with its counter. Returns the value, or -1 if it is not known. */
-static int64_t repeat_read(const struct known_load *known, uint32_t address, uint64_t counter)
+struct detour;
+typedef struct way_on detour_function(struct detour *detour, uint64_t counter);
+
+/* It lies in the cache of blocks. */
+struct detour {
+    detour_function *run; /* first, for the call */
+    struct jit *jit;
+    struct executor *executor;
+    struct machine *machine;
+    uint32_t exit;
+    struct ir_instruction instruction;
+    const struct ir_block *block; /* that starts with the instruction; NULL for a jump */
+    const struct ir_op *op;       /* the one of it that is C's to run */
+    const uint8_t *next_code;     /* once it is known */
+
+    /* For a load. */
+    uint64_t last_visit; /* the jit's `changes` when it last ran */
+    bool asks;           /* its exit leads to `repeat_read` */
+    uint32_t address;
+    uint64_t epoch; /* in which `read` holds, for that address */
+    struct steady_read read;
+};
+
+/* The way to C and back */
+
+static inline void arrive(struct detour *detour, uint64_t counter)
 {
-    const struct jit *jit = known->jit;
-    uint64_t tick = jit->end_tick - (counter >> COUNTER_SHIFT);
-    if (known->epoch != jit->epoch || known->address != address || tick >= known->read.end_tick) {
-        return -1;
-    }
-    return steady_read_repeat(known->machine, &known->read, tick);
+    struct executor *x = detour->executor;
+    jit_pause_float(detour->jit, x);
+    jit_take_counter(detour->jit, x, counter);
+    x->registers[IR_PC] = detour->instruction.pc;
+    x->registers[IR_SEQUENCE] = detour->instruction.sequence;
 }
 
-/* Leaves what `repeat_read` returns in RAX. The pushes also align the stack for the call. */
-static void compile_question(struct compiler *c, const struct known_load *known,
-                             const struct ir_op *load)
+static inline bool may_go_on(const struct detour *detour)
 {
-    static const uint8_t caller_saved[] = {RCX, RSI, RDI, R8, R9, R10, R11};
-    struct assembler *as = c->as;
-    for (size_t i = 0; i < COUNT_OF(caller_saved); i++) {
-        x64_push(as, caller_saved[i]);
-    }
-    enum x64_register base = in_register(c, locate(c, load->a, 0), RAX); /* 0 for a constant */
-    x64_op(as, X64_LEA, RSI, x64_memory(base, (int32_t)load->constant));
-    x64_op(as, WIDE | X64_LEA, RDX, x64_memory(R15, c->pending));
-    x64_move_pointer(as, RDI, (uintptr_t)known);
-    x64_move_pointer(as, RAX, (uintptr_t)repeat_read);
-    x64_call_indirect(as, x64_register(RAX));
-    for (size_t i = COUNT_OF(caller_saved); i-- > 0;) {
-        x64_pop(as, caller_saved[i]);
-    }
+    const struct machine *m = detour->machine;
+    uint64_t tick = m->state->cpu_tick;
+    return tick < detour->jit->end_tick && tick < m->run.pause_tick && !m->attention;
 }
 
-/* Takes a copy of the exit, since compiling moves the exits. */
-static void link_to_known_load(struct jit *jit, struct exit exit, const struct ir_block *block)
+static inline struct way_on go_to(const struct detour *detour, const uint8_t *code)
 {
-    if (!jit_make_room(jit)) {
-        return;
+    struct jit *jit = detour->jit;
+    uint64_t tick = detour->machine->state->cpu_tick;
+    if (code == NULL || tick >= jit->end_tick) {
+        return (struct way_on){0};
     }
-    const struct ir_instruction *instruction = block->instructions;
-    const struct ir_op *load = &block->ops[instruction->op_count - 1];
-    struct compiler c;
-    x64_patch(&jit->as, exit.site, jit->as.position);
-    compile_from_exit(&c, jit, &exit, block);
-    for (const struct ir_op *op = block->ops; op < load; op++) {
-        compile_integer(&c, op, NULL);
-    }
-    compile_question(&c, block->known_load, load);
-    c.host_flags = 0;
-    x64_op(c.as, WIDE | X64_TEST, RAX, x64_register(RAX));
-    uint32_t unknown = interpret_if(&c, CC_S);
-    jit->exits[unknown].kind = EXIT_UNKNOWN_LOAD;
-    flags_before_writes(&c, load);
-    store_result(&c, load->d, RAX);
-    compile_to_next_instruction(&c);
+    jit_resume_float(jit, detour->executor);
+    return (struct way_on){code, (jit->end_tick - tick) << COUNTER_SHIFT};
 }
 
-/* The block's first instruction, if that is one operation, or one after a sum for its address. */
-static inline const struct ir_op *main_op(const struct ir_block *block)
+static struct way_on go_to_pc(const struct detour *detour)
 {
-    const struct ir_instruction *instruction = block->instructions;
-    const struct ir_op *op = block->ops;
-    if (instruction->condition != IR_ALWAYS) {
-        return NULL;
+    struct executor *x = detour->executor;
+    if (!may_go_on(detour)) {
+        return (struct way_on){0};
     }
-    if (instruction->op_count != 2) {
-        return instruction->op_count == 1 ? op : NULL;
+    if (x->recheck) {
+        jit_note_change(detour->jit);
+        if (x->stale || !x->guest->prepare_at_once(x)) {
+            return (struct way_on){0};
+        }
     }
-    bool sums = (op->code == IR_ADD || op->code == IR_ADD_SHIFTED) && op->d < IR_STATE;
-    bool accesses = op[1].code == IR_LOAD || op[1].code == IR_STORE;
-    return sums && accesses && op[1].a == op->d && op[1].d != op->d ? &op[1] : NULL;
+    const struct ir_block *block = jit_block_at_pc(x);
+    return go_to(detour, block != NULL ? block->entry : NULL);
 }
+
+/* Ends the instruction, unless it was abandoned. */
+static inline struct way_on finish(struct detour *detour, bool done)
+{
+    struct executor *x = detour->executor;
+    struct machine_state *state = detour->machine->state;
+    const struct ir_instruction *instruction = &detour->instruction;
+    if (!done) {
+        return go_to_pc(detour);
+    }
+    state->cpu_tick += instruction->cycles;
+    state->instructions++;
+    x->registers[IR_PC] = instruction->pc + instruction->size;
+    x->registers[IR_SEQUENCE] = instruction->next_sequence;
+    if (x->recheck || !may_go_on(detour)) {
+        return go_to_pc(detour);
+    }
+    if (UNLIKELY(detour->next_code == NULL)) {
+        const struct ir_block *block = jit_block_at_pc(x);
+        detour->next_code = block != NULL ? block->entry : NULL;
+    }
+    return go_to(detour, detour->next_code);
+}
+
+void detours_set_up(struct jit *jit)
+{
+    struct assembler *as = &jit->as;
+    jit->call_position = as->position;
+    jit_move_guest_registers(jit, X64_STORE);
+    x64_op(as, WIDE | X64_LOAD, RDI, x64_register(RAX));
+    x64_op(as, WIDE | X64_LOAD, RSI, x64_register(R15));
+    x64_push(as, RAX); /* aligns the stack */
+    x64_call_indirect(as, x64_memory(RAX, offsetof(struct detour, run)));
+    x64_pop(as, RCX);
+    x64_op(as, WIDE | X64_TEST, RAX, x64_register(RAX));
+    uint32_t goes_on = x64_jump(as, CC_NE);
+    x64_move(as, x64_register(RDX), x64_immediate(NO_EXIT));
+    x64_patch(as, x64_jump(as, CC_ALWAYS), jit->return_position);
+    x64_land(as, goes_on);
+    x64_op(as, WIDE | X64_LOAD, R15, x64_register(RDX));
+    jit_move_guest_registers(jit, X64_LOAD);
+    x64_jump_indirect(as, x64_register(RAX));
+}
+
+static void compile_call(struct compiler *c, const struct detour *detour)
+{
+    flags_store(c, FLAGS_ALL);
+    homes_change(c, &c->jit->usual_homes);
+    add_to_counter(c, c->pending);
+    x64_move_pointer(c->as, RAX, (uintptr_t)detour);
+    x64_patch(c->as, x64_jump(c->as, CC_ALWAYS), c->jit->call_position);
+}
+
+/* Loads */
 
 static inline uint32_t operand(const struct executor *x, const struct ir_op *op, unsigned reg)
 {
     return reg == IR_CONSTANT ? op->constant : x->registers[reg];
 }
 
-static inline uint32_t address_of(const struct executor *x, const struct ir_block *block,
-                                  const struct ir_op *access)
+static inline uint32_t address_of(const struct detour *detour)
 {
-    const struct ir_op *sum = block->ops;
-    if (sum == access) {
+    const struct executor *x = detour->executor;
+    const struct ir_op *access = detour->op;
+    if (detour->instruction.op_count == 1) {
         return access->constant + (access->a == IR_CONSTANT ? 0 : x->registers[access->a]);
     }
+    const struct ir_op *sum = access - 1;
     unsigned shift = sum->code == IR_ADD_SHIFTED ? sum->aux : 0;
     return operand(x, sum, sum->a) + (operand(x, sum, sum->b) << shift) + access->constant;
 }
 
-/* Runs the block's first instruction, and no other. */
-static void interpret_one(struct executor *x, const struct ir_block *block)
+static inline bool load(const struct detour *detour, uint32_t address)
 {
-    uint64_t limit = x->limit_instructions;
-    x->limit_instructions = x->machine->state->instructions + 1;
-    interpreter_run(x, block);
-    x->limit_instructions = limit;
-}
-
-static inline void finish(struct executor *x, const struct ir_instruction *instruction)
-{
-    struct machine_state *state = x->machine->state;
-    state->cpu_tick += instruction->cycles;
-    state->instructions++;
-    x->registers[IR_PC] = instruction->pc + instruction->size;
-    x->registers[IR_SEQUENCE] = instruction->next_sequence;
-}
-
-/* Returns whether the load was done. */
-static inline bool load(struct executor *x, const struct ir_op *op, uint32_t address)
-{
+    struct executor *x = detour->executor;
     uint32_t value = 0;
-    bool done = x->guest->load(x, address, op->aux, &value);
+    bool done = x->guest->load(x, address, detour->op->aux, &value);
     if (done) {
-        x->registers[op->d] = value;
+        x->registers[detour->op->d] = value;
     }
     return done;
 }
 
-static struct known_load *add_known_load(struct jit *jit, struct ir_block *block)
+/* Called from compiled code, with its counter. Returns the value, or -1 if it is not known. */
+static int64_t repeat_read(const struct detour *detour, uint32_t address, uint64_t counter)
 {
-    struct known_load *known = blocks_allot(&jit->executor->blocks, sizeof(*known));
-    if (known != NULL) {
-        *known = (struct known_load){.jit = jit, .machine = jit->executor->machine};
+    const struct jit *jit = detour->jit;
+    uint64_t tick = jit->end_tick - (counter >> COUNTER_SHIFT);
+    if (detour->epoch != jit->epoch || detour->address != address ||
+        tick >= detour->read.end_tick) {
+        return -1;
     }
-    block->known_load = known;
-    return known;
+    return steady_read_repeat(detour->machine, &detour->read, tick);
+}
+
+/* Leaves what `repeat_read` returns in RAX. The pushes also align the stack for the call. */
+static void compile_question(struct compiler *c, const struct detour *detour)
+{
+    static const uint8_t caller_saved[] = {RCX, RSI, RDI, R8, R9, R10, R11};
+    struct assembler *as = c->as;
+    for (size_t i = 0; i < COUNT_OF(caller_saved); i++) {
+        x64_push(as, caller_saved[i]);
+    }
+    enum x64_register base = in_register(c, locate(c, detour->op->a, 0), RAX); /* 0 if constant */
+    x64_op(as, X64_LEA, RSI, x64_memory(base, (int32_t)detour->op->constant));
+    x64_op(as, WIDE | X64_LEA, RDX, x64_memory(R15, c->pending));
+    x64_move_pointer(as, RDI, (uintptr_t)detour);
+    x64_move_pointer(as, RAX, (uintptr_t)repeat_read);
+    x64_call_indirect(as, x64_register(RAX));
+    for (size_t i = COUNT_OF(caller_saved); i-- > 0;) {
+        x64_pop(as, caller_saved[i]);
+    }
+    c->host_flags = 0;
+}
+
+static void link_to_question(struct detour *detour)
+{
+    struct jit *jit = detour->jit;
+    if (!jit_make_room(jit)) {
+        return;
+    }
+    detour->asks = true;
+    struct exit exit = jit->exits[detour->exit];
+    struct compiler c;
+    x64_land(&jit->as, exit.site);
+    compile_from_exit(&c, jit, &exit, detour->block);
+    if (detour->op != detour->block->ops) {
+        compile_integer(&c, detour->block->ops, NULL);
+    }
+    compile_question(&c, detour);
+    x64_op(c.as, WIDE | X64_TEST, RAX, x64_register(RAX));
+    uint32_t unknown = x64_jump(c.as, CC_S);
+    exit.flags = c.flags;
+    flags_before_writes(&c, detour->op);
+    store_result(&c, detour->op->d, RAX);
+    compile_to_next_instruction(&c);
+
+    x64_land(&jit->as, unknown);
+    compile_from_exit(&c, jit, &exit, detour->block);
+    compile_call(&c, detour);
 }
 
 /* Makes the load under a watch, and keeps what that shows. */
-OUT_OF_LINE static bool learn(struct jit *jit, const struct exit *exit, struct ir_block *block,
-                              const struct ir_op *op)
+OUT_OF_LINE static bool learn(struct detour *detour, uint32_t address)
 {
-    struct executor *x = jit->executor;
-    struct known_load *known = block->known_load ? block->known_load : add_known_load(jit, block);
-    uint32_t address = address_of(x, block, op);
+    struct executor *x = detour->executor;
     struct read_notes notes;
-    bool watched = known != NULL && steady_read_begin(x->machine, &notes);
-    bool done = load(x, op, address);
-    bool steady = watched && steady_read_end(x->machine, address, op->aux & IR_ACCESS_SIZE,
-                                             x->registers[op->d], &known->read);
+    bool watched = steady_read_begin(x->machine, &notes);
+    bool done = load(detour, address);
+    bool steady = watched && steady_read_end(x->machine, address, detour->op->aux & IR_ACCESS_SIZE,
+                                             x->registers[detour->op->d], &detour->read);
     if (!steady || !done || x->recheck) {
-        jit->epoch++;
+        detour->jit->epoch++;
         return done;
     }
-    known->epoch = jit->epoch;
-    known->address = address;
-    if (exit->kind == EXIT_INTERPRET) {
-        link_to_known_load(jit, *exit, block);
+    detour->epoch = detour->jit->epoch;
+    detour->address = address;
+    if (!detour->asks) {
+        link_to_question(detour);
     }
     return true;
 }
 
 /* Watching costs time, so it waits until the load runs twice with nothing but loads between. */
-static inline bool run_load(struct jit *jit, const struct exit *exit, struct ir_block *block,
-                            const struct ir_op *op)
+static struct way_on run_load(struct detour *detour, uint64_t counter)
 {
-    if (block->last_visit == (uint32_t)jit->changes) {
-        return learn(jit, exit, block, op);
+    struct jit *jit = detour->jit;
+    arrive(detour, counter);
+    if (detour->last_visit == jit->changes) {
+        return finish(detour, learn(detour, address_of(detour)));
     }
-    block->last_visit = (uint32_t)jit->changes;
+    detour->last_visit = jit->changes;
     jit->epoch++;
-    return load(jit->executor, op, address_of(jit->executor, block, op));
+    return finish(detour, load(detour, address_of(detour)));
 }
 
-void detour_run(struct jit *jit, const struct exit *exit, struct ir_block *block)
+/* The other instructions */
+
+static struct way_on run_store(struct detour *detour, uint64_t counter)
 {
-    struct executor *x = jit->executor;
-    const struct ir_op *op = main_op(block);
-    unsigned code = op != NULL ? op->code : IR_MOVE;
-    bool done = false;
-    if (code == IR_LOAD && (op->aux & IR_ACCESS_SIGNED) == 0) {
-        done = run_load(jit, exit, block, op);
-    } else {
-        jit_note_change(jit);
-        if (code == IR_STORE) {
-            done = x->guest->store(x, address_of(x, block, op), op->aux, operand(x, op, op->d));
-        } else if (code == IR_HELPER) {
-            done = x->guest->helpers[op->aux](x, op);
-        } else {
-            interpret_one(x, block);
+    struct executor *x = detour->executor;
+    const struct ir_op *op = detour->op;
+    arrive(detour, counter);
+    jit_note_change(detour->jit);
+    return finish(detour, x->guest->store(x, address_of(detour), op->aux, operand(x, op, op->d)));
+}
+
+static struct way_on run_helper(struct detour *detour, uint64_t counter)
+{
+    struct executor *x = detour->executor;
+    arrive(detour, counter);
+    jit_note_change(detour->jit);
+    return finish(detour, x->guest->helpers[detour->op->aux](x, detour->op));
+}
+
+/* Compiled code has found that the helper is to be called. */
+static struct way_on run_helper_then_move(struct detour *detour, uint64_t counter)
+{
+    struct executor *x = detour->executor;
+    const struct ir_op *move = detour->op + 1;
+    arrive(detour, counter);
+    jit_note_change(detour->jit);
+    bool done = x->guest->helpers[detour->op->aux](x, detour->op);
+    if (done) {
+        uint32_t mask = move->code == IR_AND ? operand(x, move, move->b) : UINT32_MAX;
+        x->registers[move->d] = operand(x, move, move->a) & mask;
+    }
+    return finish(detour, done);
+}
+
+static struct way_on run_anything(struct detour *detour, uint64_t counter)
+{
+    struct executor *x = detour->executor;
+    uint64_t limit = x->limit_instructions;
+    arrive(detour, counter);
+    jit_note_change(detour->jit);
+    x->limit_instructions = detour->machine->state->instructions + 1;
+    interpreter_run(x, detour->block);
+    x->limit_instructions = limit;
+    return go_to_pc(detour);
+}
+
+/* The counter has the jump in it already. */
+static struct way_on run_jump(struct detour *detour, uint64_t counter)
+{
+    struct executor *x = detour->executor;
+    const struct exit *exit = &detour->jit->exits[detour->exit];
+    uint32_t target = x->registers[exit->jump_register];
+    arrive(detour, counter);
+    jit_note_change(detour->jit);
+    if (x->guest->jump_at_once(x, target, exit->jump_kind)) {
+        return go_to_pc(detour);
+    }
+    const uint8_t *code = jit_finish_jump(detour->jit, detour->exit);
+    return x->recheck || !may_go_on(detour) ? go_to_pc(detour) : go_to(detour, code);
+}
+
+/* Linking */
+
+static bool computes_only_temporaries(const struct ir_op *ops, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        if (!ir_is_pure(&ops[i]) || ops[i].d >= IR_STATE) {
+            return false;
         }
     }
-    if (done) {
-        finish(x, block->instructions);
+    return true;
+}
+
+static void choose_function(struct detour *detour)
+{
+    const struct ir_op *ops = detour->block->ops;
+    unsigned count = detour->instruction.op_count;
+    detour->run = run_anything;
+    if (detour->instruction.condition != IR_ALWAYS || count == 0) {
+        return;
     }
+    const struct ir_op *last = &ops[count - 1];
+    bool sums = count == 2 && (ops->code == IR_ADD || ops->code == IR_ADD_SHIFTED) &&
+                ops->d < IR_STATE && last->a == ops->d && last->d != ops->d;
+    detour->op = last;
+    if (last->code == IR_LOAD && (last->aux & IR_ACCESS_SIGNED) == 0 && (count == 1 || sums)) {
+        detour->run = run_load;
+    } else if (last->code == IR_STORE && (count == 1 || sums)) {
+        detour->run = run_store;
+    } else if (last->code == IR_HELPER && count == 1) {
+        detour->run = run_helper;
+    } else if ((last->code == IR_MOVE || last->code == IR_AND) && count >= 2 &&
+               last[-1].code == IR_HELPER_IF_ZERO && computes_only_temporaries(ops, count - 2)) {
+        detour->run = run_helper_then_move;
+        detour->op = last - 1;
+    }
+}
+
+void detour_link(struct jit *jit, uint32_t exit_number, const struct ir_block *block)
+{
+    struct executor *x = jit->executor;
+    struct detour *detour = jit_make_room(jit) ? blocks_allot(&x->blocks, sizeof(*detour)) : NULL;
+    if (detour == NULL) {
+        return;
+    }
+    const struct exit *exit = &jit->exits[exit_number];
+    *detour = (struct detour){
+        .run = run_jump,
+        .jit = jit,
+        .executor = x,
+        .machine = x->machine,
+        .exit = exit_number,
+        .instruction = {.pc = exit->pc, .sequence = exit->sequence},
+        .block = block,
+    };
+    if (block != NULL) {
+        detour->instruction = block->instructions[0];
+        choose_function(detour);
+    }
+    struct compiler c;
+    x64_land(&jit->as, exit->site);
+    compiler_start(&c, jit, exit, 0);
+    compile_call(&c, detour);
 }

@@ -76,7 +76,7 @@ void jit_destroy(struct jit *jit)
     }
 }
 
-static void move_guest_registers(struct jit *jit, unsigned opcode)
+void jit_move_guest_registers(struct jit *jit, unsigned opcode)
 {
     x64_op(&jit->as, opcode, RCX, state_slot(T0));
     for (unsigned home = 0; home < HOME_COUNT; home++) {
@@ -94,7 +94,7 @@ static void emit_entry(struct jit *jit)
     x64_op(as, WIDE | X64_LOAD, RBP, x64_register(RDI));
     x64_op(as, WIDE | X64_LOAD, RAX, x64_register(RSI));
     x64_op(as, WIDE | X64_LOAD, R15, x64_register(RDX));
-    move_guest_registers(jit, X64_LOAD);
+    jit_move_guest_registers(jit, X64_LOAD);
     x64_jump_indirect(as, x64_register(RAX));
 }
 
@@ -102,7 +102,8 @@ static void emit_departure(struct jit *jit)
 {
     struct assembler *as = &jit->as;
     jit->leave_position = as->position;
-    move_guest_registers(jit, X64_STORE);
+    jit_move_guest_registers(jit, X64_STORE);
+    jit->return_position = as->position;
     x64_move(as, x64_register(RAX), x64_register(RDX));
     x64_op(as, WIDE | X64_LOAD, RDX, x64_register(R15));
     for (size_t i = COUNT_OF(callee_saved); i-- > 0;) {
@@ -121,6 +122,7 @@ static void set_up(struct jit *jit)
     floats_set_up(jit->executor->machine->space);
     emit_entry(jit);
     emit_departure(jit);
+    detours_set_up(jit);
     jit->first_trace_position = jit->as.position;
 }
 
@@ -223,40 +225,28 @@ static inline uint64_t budget_of(const struct executor *x)
     return min_u64(exact, until_pause + PATH_MAX_CYCLES);
 }
 
-/* Runs from `code` to an exit, and brings the state up to date. */
-static inline struct departure run_code(struct jit *jit, const uint8_t *code, uint64_t budget)
+/* Runs from `code` to an exit, and brings the state up to date. Returns the exit, or NO_EXIT. */
+static inline uint32_t run_code(struct jit *jit, const uint8_t *code, uint64_t budget)
 {
     struct executor *x = jit->executor;
     struct machine *m = x->machine;
-    bool uses_float = (x->context & IR_MODE_HOST_FLOAT) != 0;
     entry_function *enter = NULL;
     memcpy(&enter, &jit->executable, sizeof(enter));
 
     jit->end_tick = m->state->cpu_tick + budget;
-    uint32_t saved = uses_float ? host_float_begin(x->registers[IR_FLOAT_STATUS]) : 0;
+    jit_resume_float(jit, x);
     struct departure departure = enter(m->space, code, (int64_t)(budget << COUNTER_SHIFT));
-    if (uses_float) {
-        host_float_end(saved, &x->registers[IR_FLOAT_STATUS]);
+    if (departure.exit == (uint32_t)NO_EXIT) {
+        return departure.exit;
     }
+    jit_pause_float(jit, x);
 
     const struct exit *exit = &jit->exits[departure.exit];
-    uint64_t counter = (uint64_t)(departure.counter + exit->pending);
-    uint64_t instructions = counter & COUNTER_MAX_CYCLES;
-    m->state->cpu_tick += budget - (counter >> COUNTER_SHIFT);
-    m->state->instructions += instructions;
-    x->compiled_instructions += instructions;
+    jit_take_counter(jit, x, (uint64_t)(departure.counter + exit->pending));
     x->registers[IR_PC] = exit->pc;
     x->registers[IR_SEQUENCE] = exit->sequence;
-    const struct ir_op *sources = exit->flags.of;
-    if ((sources[GROUP_NZ].code | sources[GROUP_C].code | sources[GROUP_V].code) != 0) {
-        flags_evaluate(&exit->flags, x->registers);
-    }
-    return departure;
-}
-
-static inline struct ir_block *block_at_pc(const struct executor *x)
-{
-    return blocks_find(&x->blocks, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
+    flags_evaluate(&exit->flags, x->registers);
+    return departure.exit;
 }
 
 static inline struct ir_block *hot_block_at_pc(struct executor *x)
@@ -297,38 +287,16 @@ static const uint8_t *link_target(struct jit *jit, uint32_t exit_number, uint32_
 }
 
 /* As in the interpreter, the jump happens at the time at which its instruction starts. */
-static inline void finish_indirect_jump(struct executor *x, uint32_t target,
-                                        const struct exit *exit)
+const uint8_t *jit_finish_jump(struct jit *jit, uint32_t exit_number)
 {
-    struct machine_state *state = x->machine->state;
-    if (!x->guest->jump_at_once(x, target, exit->jump_kind)) {
-        state->cpu_tick -= exit->jump_cycles;
-        x->guest->jump(x, target, exit->jump_kind);
-        state->cpu_tick += exit->jump_cycles;
-    }
-}
-
-/* After C code has run an instruction: the code to go on with, if the executor is not needed. */
-static inline const uint8_t *way_back_in(struct jit *jit)
-{
+    const struct exit *exit = &jit->exits[exit_number];
     struct executor *x = jit->executor;
-    if (x->recheck) {
-        jit_note_change(jit);
-        if (x->stale || !executor_within_limits(x) || !x->guest->prepare_at_once(x)) {
-            return NULL;
-        }
-    }
-    const struct ir_block *block = block_at_pc(x);
-    return block != NULL ? block->entry : NULL;
-}
-
-/* Returns the exit, which compiling moves. */
-static const struct exit *add_lookup(struct jit *jit, uint32_t number)
-{
-    if (jit_make_room(jit)) {
-        link_to_table(jit, &jit->exits[number]);
-    }
-    return &jit->exits[number];
+    struct machine_state *state = x->machine->state;
+    uint32_t target = x->registers[exit->jump_register];
+    state->cpu_tick -= exit->jump_cycles;
+    x->guest->jump(x, target, exit->jump_kind);
+    state->cpu_tick += exit->jump_cycles;
+    return x->recheck ? NULL : link_target(jit, exit_number, target);
 }
 
 bool jit_run(struct jit *jit, struct ir_block *block)
@@ -343,20 +311,28 @@ bool jit_run(struct jit *jit, struct ir_block *block)
         if (budget == 0) {
             return true;
         }
-        struct departure departure = run_code(jit, code, budget);
-        const struct exit *exit = &jit->exits[departure.exit];
-        if (exit->kind >= EXIT_INTERPRET) {
-            block = block_at_pc(x);
-            if (block == NULL || block->runs < x->hot_threshold || block->observed) {
-                return false;
+        uint32_t number = run_code(jit, code, budget);
+        if (number == (uint32_t)NO_EXIT) {
+            return true;
+        }
+        const struct exit *exit = &jit->exits[number];
+        if (exit->kind == EXIT_INTERPRET) {
+            block = jit_block_at_pc(x);
+            if (block != NULL && block->runs >= x->hot_threshold && !block->observed) {
+                detour_link(jit, number, block);
             }
-            detour_run(jit, exit, block);
-            code = way_back_in(jit);
-        } else if (exit->kind == EXIT_INDIRECT || exit->kind == EXIT_UNEXPECTED) {
-            exit = exit->kind == EXIT_UNEXPECTED ? add_lookup(jit, departure.exit) : exit;
-            uint32_t target = x->registers[exit->jump_register];
-            finish_indirect_jump(x, target, exit);
-            code = x->recheck ? way_back_in(jit) : link_target(jit, departure.exit, target);
+            return false;
+        }
+        if (exit->kind == EXIT_UNEXPECTED) {
+            if (jit_make_room(jit)) {
+                link_to_table(jit, &jit->exits[number]);
+            }
+            code = jit_finish_jump(jit, number);
+        } else if (exit->kind == EXIT_INDIRECT) {
+            code = jit_finish_jump(jit, number);
+            if (x->recheck) {
+                detour_link(jit, number, NULL);
+            }
         } else if (exit->kind != EXIT_BUDGET) {
             bool was_careful = exit->kind == EXIT_CAREFUL;
             code = link_exit(jit, exit);
