@@ -1,6 +1,7 @@
 /* From symptoms to causes: one bug is to have one id, and two bugs two. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 #include <xxhash.h>
 
 #include "sim/debug/code.h"
@@ -10,6 +11,7 @@ enum {
     /* The last share of the time before a watchdog's reset shows what kept it from a refresh. */
     WATCHDOG_SHARE = 4,
     PLACE_BYTES = 256,
+    EXIT_DEPTH = 3,
 };
 
 /* What a cause is told by, and in which words. */
@@ -19,12 +21,17 @@ struct diagnosis {
     char message[CAUSE_MESSAGE_BYTES];
 };
 
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && strcasecmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
 /* Functions that fail on behalf of their callers go by much the same names everywhere. */
 static bool is_accomplice(const char *function)
 {
     static const char *const starts[] = {"mem", "str", "__aeabi_"};
-    static const char *const parts[] = {"assert", "abort",   "panic", "fatal",
-                                        "exit",   "_failed", "halt",  "error_handler"};
+    static const char *const parts[] = {"assert",  "abort", "panic",        "fatal",
+                                        "_failed", "halt",  "error_handler"};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         size_t length = strlen(starts[i]);
         bool is_short = strlen(function) <= length + strlen("ncpy") || function[0] == '_';
@@ -37,7 +44,7 @@ static bool is_accomplice(const char *function)
             return true;
         }
     }
-    return false;
+    return ends_with(function, "exit");
 }
 
 /* The innermost frame of the user's own code that did not only do as it was told. */
@@ -49,6 +56,14 @@ static struct frame blame(struct tester *t, const struct finding *finding, bool 
     struct backtrace backtrace;
     backtrace_of_finding(set, t->rig.m, &past, &backtrace);
     const struct frame *frame = backtrace_blame(set, &backtrace);
+    /* An exit goes by way of a call to the debugger, whose name tells nothing. */
+    for (unsigned i = 0; finding->kind == FINDING_KINDS && i < min_u64(backtrace.count, EXIT_DEPTH);
+         i++) {
+        const char *function = backtrace.frames[i].location.function;
+        if (function != NULL && ends_with(function, "exit") && frame < &backtrace.frames[i]) {
+            frame = &backtrace.frames[i];
+        }
+    }
     while (frame + 1 < backtrace.frames + backtrace.count && frame->location.function != NULL &&
            is_accomplice(frame->location.function)) {
         frame++;

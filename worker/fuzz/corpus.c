@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 enum {
-    /* How much less an entry is worth that has only new counts of edges. */
-    COUNT_ONLY_HANDICAP = 6,
+    /* Entries that have only new counts of edges soon outnumber the others. Together they get this
+     * share of the work. */
+    COUNT_ONLY_SHARE = 4,
+    COUNT_ONLY_HANDICAP = 1024, /* when one has to go */
     /* One of this size is worth half as much as the shortest. */
     LONG_BYTES = 64,
 };
@@ -46,18 +48,36 @@ void corpus_add(struct corpus *corpus, const struct edges *edges, const struct e
     corpus->bytes += entry->input.size;
 }
 
-struct entry *corpus_choose(struct corpus *corpus, const struct edges *edges)
+static struct entry *choose_among(struct corpus *corpus, const struct edges *edges,
+                                  bool has_new_edge)
 {
     uint128 least = 0;
-    corpus->current = NULL;
+    struct entry *chosen = NULL;
     for (struct entry *entry = corpus->entries; entry < corpus->entries + corpus->count; entry++) {
         uint128 turn = (uint128)(entry->spent_work + 1) * handicap(entry, edges);
-        if (corpus->current == NULL || turn < least) {
-            corpus->current = entry;
+        if (entry->has_new_edge == has_new_edge && (chosen == NULL || turn < least)) {
+            chosen = entry;
             least = turn;
         }
     }
+    return chosen;
+}
+
+struct entry *corpus_choose(struct corpus *corpus, const struct edges *edges)
+{
+    bool wants_edge = corpus->count_only_work > corpus->work / COUNT_ONLY_SHARE;
+    struct entry *entry = choose_among(corpus, edges, wants_edge);
+    corpus->current = entry != NULL ? entry : choose_among(corpus, edges, !wants_edge);
     return corpus->current;
+}
+
+void corpus_charge(struct corpus *corpus, uint64_t work, bool was_mutated)
+{
+    if (corpus->current != NULL) {
+        corpus->work += work;
+        corpus->count_only_work += corpus->current->has_new_edge ? 0 : work;
+        corpus->current->spent_work += was_mutated ? work : 0;
+    }
 }
 
 void corpus_release(struct corpus *corpus)

@@ -15,7 +15,7 @@ struct entry {
     uint16_t key_place;  /* of the rarest edge that it brought */
     bool has_new_edge;   /* and not only a new count of one */
     bool is_solved;      /* its comparisons have been tried */
-    bool is_guarded;     /* it passes a check, such as a checksum, that a change has to mend */
+    bool is_guarded;     /* it passes a guard: see guards.c */
 };
 
 /* It starts as zeros. */
@@ -24,6 +24,8 @@ struct corpus {
     size_t bytes;
     struct entry entries[CORPUS_ENTRIES];
     struct entry *current;
+    uint64_t work; /* of all turns, and of those of entries that have no new edge */
+    uint64_t count_only_work;
 };
 
 /* Takes over the entry's input. A full corpus drops its least promising entries, other than the
@@ -32,5 +34,8 @@ void corpus_add(struct corpus *corpus, const struct edges *edges, const struct e
 
 /* Makes current the entry that has had the least of its share of work. NULL if there is none. */
 struct entry *corpus_choose(struct corpus *corpus, const struct edges *edges);
+
+/* For the current entry's turn. One that only solved its comparisons leaves it its share. */
+void corpus_charge(struct corpus *corpus, uint64_t work, bool was_mutated);
 
 void corpus_release(struct corpus *corpus);

@@ -11,6 +11,7 @@ enum {
     SAVED_REGISTERS = CORE_LAST_SAVED - CORE_FIRST_SAVED + 1,
     /* In which a loop is to show its first instruction. */
     LOOP_STEPS = 2048,
+    AWAY_LOOKS = 16,
 };
 
 bool culprit_is_fetch(const struct finding *fault)
@@ -216,14 +217,39 @@ static bool find_head(struct rig *rig, uint64_t to_ps, struct finding *loop)
     return stop != STOP_STEPPED;
 }
 
+/* Of several tasks, the one that hangs takes turns with those that run as they always do. */
+static uint64_t find_time_away(struct tester *t, uint64_t from_ps, uint64_t to_ps)
+{
+    struct rig *rig = &t->rig;
+    rig_start(rig, t->execution.input);
+    enum stop_reason stop = rig_run_until(rig, from_ps);
+    uint64_t step_ps = (to_ps - from_ps) / (4 * AWAY_LOOKS) + 1;
+    for (unsigned i = 0; i < AWAY_LOOKS && stop == STOP_TIME_LIMIT; i++) {
+        rig_run_until(rig, from_ps + i * step_ps);
+        edges_collect(&t->edges, rig->m);
+        uint64_t time_ps = rig_now(rig) + min_u64(execution_least_slice_ps(t), step_ps);
+        stop = rig_run_until(rig, time_ps);
+        edges_collect(&t->edges, rig->m);
+        bool is_home = serving_is_at_home_address(t) || rig_exception(rig) != 0;
+        for (unsigned j = 0; j < t->edges.fresh_count; j++) {
+            is_home |= (t->edges.all[t->edges.fresh[j].place].roles & EDGE_HOME) != 0;
+        }
+        if (!is_home && rig->m->chip->cpu->activity(rig->m) == CPU_RUNNING) {
+            return time_ps;
+        }
+    }
+    return from_ps;
+}
+
 bool culprit_find_loop(struct tester *t, uint64_t from_ps, uint64_t to_ps, struct finding *loop)
 {
     struct rig *rig = &t->rig;
+    from_ps = find_time_away(t, from_ps, to_ps);
     rig_start(rig, t->execution.input);
     rig_run_until(rig, from_ps);
     bool has_returned = leave_calls(rig, to_ps, loop);
 
-    /* Once more, for the instant at which the last of them returned. */
+    /* Once more, to be where the last of them returned to. */
     rig_start(rig, t->execution.input);
     rig_run_until(rig, from_ps);
     if (rig_register(rig, CORE_PC) != loop->address) {

@@ -1,6 +1,7 @@
 /* Edits that turn one operand of a comparison into the other, wherever an input spells it. */
 #pragma once
 
+#include "sim/core/feedback.h"
 #include "worker/fuzz/input.h"
 
 enum {
@@ -15,6 +16,12 @@ struct wish {
     uint32_t wanted;
     bool wants_left; /* which of the operands that is */
 };
+
+static inline struct wish wish_of(const struct comparison *comparison, bool wants_left)
+{
+    return (struct wish){comparison->address, wants_left ? comparison->right : comparison->left,
+                         wants_left ? comparison->left : comparison->right, wants_left};
+}
 
 struct edit {
     struct wish wish;

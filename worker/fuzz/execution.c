@@ -10,8 +10,7 @@ enum {
     SLICES_PER_HANG = 8,
     /* That any glance may spend on firmware that has not come to rest. */
     GLANCE_WORK = 300000,
-    /* That a watch may spend on firmware at rest: about 10 s of a 1 kHz tick. */
-    WATCH_WORK = 8000000,
+
     /* The short slices at the end of a watch, whose poses a glance is to know. */
     SAMPLED_SLICES = 6,
     /* How much more often than an input has bytes an edge may be taken in serving it. */
@@ -264,10 +263,10 @@ void execution_glance(struct tester *t, struct patience patience)
 }
 
 /* Firmware at rest is watched for as long as a replay runs, if that is cheap. */
-void execution_wait_long(struct tester *t, uint64_t limit_ps)
+void execution_wait_long(struct tester *t, uint64_t limit_ps, uint64_t work)
 {
     struct execution *e = &t->execution;
-    uint64_t end_work = t->rig.work + WATCH_WORK;
+    uint64_t end_work = t->rig.work + work;
     while (e->ending != ENDING_OVER && e->stop != STOP_IDLE) {
         bool is_enough = rests(t) ? t->rig.work >= end_work ||
                                         e->last_ps >= t->rig.origin_ps + RUN_DEFAULT_LIMIT_PS
@@ -338,16 +337,16 @@ static bool judge_rest(struct tester *t)
     return !was_known;
 }
 
-void execution_watch(struct tester *t)
+void execution_watch(struct tester *t, uint64_t work)
 {
     struct execution *e = &t->execution;
     uint64_t glanced_pose = e->glanced_pose;
-    execution_wait_long(t, hang_limit_ps(t));
+    execution_wait_long(t, hang_limit_ps(t), work);
     if (e->ending != ENDING_OVER && judge_rest(t) && e->stop != STOP_IDLE) {
         /* The test of its service cut the watch short, and a timer may have been running. */
         execution_begin(t, e->input, NULL);
         execution_run_next_slice(t);
-        execution_wait_long(t, hang_limit_ps(t));
+        execution_wait_long(t, hang_limit_ps(t), work);
         e->ending = e->ending == ENDING_OVER ? ENDING_OVER : ENDING_RESTING;
         e->glanced_pose = glanced_pose;
     }

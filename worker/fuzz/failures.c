@@ -11,7 +11,7 @@ enum {
 #define MINIMISING_WORK UINT64_C(1500000000)
 
 struct minimising {
-    struct tester *tester;
+    struct search *search;
     const struct sighting *sighting;
     bool trusts_poses; /* a glance is enough to know a hang, which is otherwise slow to show */
     unsigned tries;
@@ -21,7 +21,7 @@ struct minimising {
 
 static bool fails_so(struct minimising *mi, struct input input, bool afresh)
 {
-    struct tester *t = mi->tester;
+    struct tester *t = &mi->search->tester;
     const struct execution *e = &t->execution;
     const struct cause *cause = mi->sighting->cause;
     mi->tries++;
@@ -32,7 +32,7 @@ static bool fails_so(struct minimising *mi, struct input input, bool afresh)
         return pose_find(t, e->glanced_pose).cause == cause;
     }
     if (e->ending == ENDING_UNSURE || (e->ending == ENDING_RESTING && mi->sighting->is_late)) {
-        execution_watch(t);
+        execution_watch(t, WATCH_WORK);
     }
     const struct causes causes = causes_find(t, afresh);
     unsigned index = causes_index(&causes, cause);
@@ -42,22 +42,24 @@ static bool fails_so(struct minimising *mi, struct input input, bool afresh)
     return index < causes.count;
 }
 
-static bool keeps_cause(void *context, struct input input)
+static bool keeps_cause(void *context, struct draft *draft)
 {
-    return fails_so(context, input, false);
+    struct minimising *mi = context;
+    guards_mend_quietly(mi->search, draft, mi->sighting->patience);
+    return fails_so(mi, draft_input(draft), false);
 }
 
 static bool may_go_on(void *context)
 {
     const struct minimising *mi = context;
-    const struct rig *rig = &mi->tester->rig;
+    const struct rig *rig = &mi->search->tester.rig;
     return mi->tries < MAX_TRIES && rig->work < mi->end_work && !rig->abandoned;
 }
 
 /* Returns whether the result has been seen to fail, by a run to its end. */
 static bool minimise(struct minimising *mi, struct draft *draft, bool trusts_poses)
 {
-    const struct rig *rig = &mi->tester->rig;
+    const struct rig *rig = &mi->search->tester.rig;
     const struct shrink_test test = {keeps_cause, may_go_on, mi};
     mi->trusts_poses = trusts_poses;
     mi->tries = 0;
@@ -92,7 +94,7 @@ void failures_note(struct search *s, const struct sighting *sighting)
     cause->untold_count++;
 
     struct draft *draft = &s->failing_inputs[cause - s->tester.causes];
-    struct minimising mi = {.tester = &s->tester, .sighting = sighting};
+    struct minimising mi = {.search = s, .sighting = sighting};
     *draft = draft_copy_of(sighting->input);
     bool is_hang = cause->kind == FAILURE_HANG;
     if (minimise(&mi, draft, is_hang) || (is_hang && minimise(&mi, draft, false))) {

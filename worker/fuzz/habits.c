@@ -250,7 +250,7 @@ static void learn_from_sample(struct tester *t, struct input sample, struct tall
     habits->latency_ps = max_u64(habits->latency_ps, e->longest_stall_ps);
     habits->latency_work = max_u64(habits->latency_work, e->longest_stall_work);
 
-    execution_wait_long(t, t->rig.hang_ps);
+    execution_wait_long(t, t->rig.hang_ps, WATCH_WORK);
     habits->latency_ps = max_u64(habits->latency_ps, e->needed.settle_ps / 2);
     narrow_serving_edges(t, tally);
     if (t->rig.way == WAY_UART) {
@@ -268,7 +268,7 @@ static void learn_last_rest(struct tester *t)
         if (t->execution.ending != ENDING_UNSURE) {
             return;
         }
-        execution_watch(t);
+        execution_watch(t, WATCH_WORK);
         const struct causes causes = causes_find(t, false);
         ends[i] = causes.count == 1 ? causes.list[0] : NULL;
         if (ends[i] == NULL || ends[i]->kind != FAILURE_HANG || ends[i] != ends[0]) {

@@ -5,11 +5,14 @@
 #include "worker/fuzz/search.h"
 
 enum {
-    /* Inputs may be this long at first, and a byte longer for every so many executions. */
-    FIRST_LIMIT_BYTES = 48,
-    EXECUTIONS_PER_BYTE = 16,
+    /* Each byte costs time, so most inputs grow by little. A few may double, or have a byte for
+     * every so many executions so far. */
+    USUAL_GROWTH_BYTES = 24,
+    LONG_SHARE = 8,
+    EXECUTIONS_PER_BYTE = 8,
     MAX_STACKED = 8,
     MAX_STEP = 16,
+    EXTREME_SHARE = 8, /* of random bytes that are 0 or 255 */
     BLOCK_MAX_BYTES = 4 * KIB,
     NUMBER_TEXT_BYTES = 16,
 };
@@ -55,6 +58,9 @@ static void put(struct search *s, struct draft *draft, struct input added)
 
 static uint8_t choose_byte(struct search *s)
 {
+    if (one_in(s, EXTREME_SHARE)) {
+        return one_in(s, 3) ? UINT8_MAX : 0;
+    }
     return (uint8_t)(one_in(s, 3) ? ' ' + below(s, '~' - ' ' + 1) : below(s, UINT8_MAX + 1));
 }
 
@@ -219,8 +225,10 @@ void mutations_apply(struct search *s)
         remove_block, remove_block, insert_block,       insert_block,  grow_counted, repeat_block,
         splice,       splice,
     };
-    size_t limit =
-        max_u64(2 * s->parent.size, FIRST_LIMIT_BYTES + s->executions / EXECUTIONS_PER_BYTE);
+    size_t limit = s->parent.size + USUAL_GROWTH_BYTES;
+    if (one_in(s, LONG_SHARE)) {
+        limit = max_u64(2 * limit, s->executions / EXECUTIONS_PER_BYTE);
+    }
     struct draft draft = {s->child.bytes, 0, min_u64(limit, s->child.capacity)};
     draft_set(&draft, draft_input(&s->parent));
     for (unsigned count = chance_size(&s->chance, MAX_STACKED); count > 0; count--) {

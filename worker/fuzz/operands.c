@@ -1,9 +1,8 @@
 /*
  * Solving comparisons: where one operand is found in the input, the other is put in its place. The
- * log of the run that follows then shows the next byte of a string that is being compared, and a
- * checksum or a length that the change has broken.
+ * log of the run that follows then shows the next byte of a string that is being compared.
  */
-#include <stdlib.h>
+
 #include <xxhash.h>
 
 #include "worker/fuzz/search.h"
@@ -12,121 +11,20 @@ enum {
     /* That an entry's comparisons get, plain and padded. */
     MAX_TRIED_EDITS = 160,
     PADDING_BYTES = 12,
+    COUNTED_PADDING_BYTES = 8,
+    LETTERS = 'z' - 'a' + 1,
+    LETTER_STRIDE = 7,
     MAX_CHAIN_BYTES = 48,
-    MAX_MENDINGS = 3,
+    COUNTED_OFFSETS = 8, /* in which a length is looked for */
     /* A goal that has been tried so often is tried again only now and then. */
     FRESH_TRIES = 24,
     STALE_SHARE = 16,
 };
 
-static bool has_comparison(const struct comparison_log *log, struct comparison wanted)
+/* A change that fails a checksum is tried again with that mended. */
+static bool try_child(struct search *s)
 {
-    for (size_t i = 0; i < log->count; i++) {
-        if (memcmp(&log->entries[i], &wanted, sizeof(wanted)) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static struct wish wish_of(const struct comparison *comparison, bool wants_left)
-{
-    return (struct wish){comparison->address, wants_left ? comparison->right : comparison->left,
-                         wants_left ? comparison->left : comparison->right, wants_left};
-}
-
-static bool is_granted(const struct search *s, struct wish wish)
-{
-    return has_comparison(&s->child_run.log,
-                          (struct comparison){wish.address, wish.wanted, wish.wanted});
-}
-
-/* ---- Mending checks */
-
-/* Adds the edits for a comparison of the child's, if the parent's had `stale` on both sides. A
- * checksum in the input is one of the two, and is stale; a sum that covers it has to come to 0. */
-static void add_mendings(struct edits *edits, struct input child, const struct comparison *failed,
-                         uint32_t stale)
-{
-    struct wish wish = wish_of(failed, failed->right == stale);
-    unsigned before = edits->count;
-    if (wish.had != stale) {
-        return;
-    }
-    edits_add_binary(edits, child, wish);
-    edits->count = (unsigned)min_u64(edits->count, before + 2);
-    if (stale != 0) {
-        edits_add_text(edits, child, wish);
-    } else if (wish.wanted <= UINT8_MAX && child.size > 0) {
-        uint8_t last = child.bytes[child.size - 1];
-        const uint8_t mended[] = {(uint8_t)(last - wish.wanted), (uint8_t)(last ^ wish.wanted)};
-        wish.wanted = 0;
-        edits_add(edits, wish, child.size - 1, 1, (struct input){&mended[0], 1});
-        edits_add(edits, wish, child.size - 1, 1, (struct input){&mended[1], 1});
-    }
-}
-
-/* A check is an instruction whose operands were equal every time. */
-static size_t list_checks(const struct comparison_log *log, struct comparison *checks, size_t most)
-{
-    size_t count = 0;
-    for (size_t i = log->count; i-- > 0 && count < most;) {
-        const struct comparison *entry = &log->entries[i];
-        bool is_check = entry->left == entry->right;
-        for (size_t j = 0; is_check && j < log->count; j++) {
-            is_check = log->entries[j].address != entry->address ||
-                       log->entries[j].left == log->entries[j].right;
-        }
-        if (is_check) {
-            checks[count++] = *entry;
-        }
-    }
-    return count;
-}
-
-static void find_mendings(const struct search *s, struct edits *edits)
-{
-    const struct comparison_log *log = &s->child_run.log;
-    for (size_t i = log->count; i-- > 0 && edits->count < MAX_MENDINGS;) {
-        const struct comparison *failed = &log->entries[i];
-        for (size_t j = 0; failed->left != failed->right && j < s->check_count; j++) {
-            if (s->checks[j].address == failed->address) {
-                add_mendings(edits, draft_input(&s->child), failed, s->checks[j].left);
-            }
-        }
-    }
-}
-
-/* Leaves the mended input and its log as the child's, or else the last that was tried. */
-bool operands_mend(struct search *s)
-{
-    struct edits *edits = &s->mendings;
-    edits->count = 0;
-    find_mendings(s, edits);
-    if (edits->count == 0) {
-        return true;
-    }
-    struct draft broken = draft_copy_of(draft_input(&s->child));
-    bool goes_on = true;
-    for (unsigned i = 0; goes_on && i < min_u64(edits->count, MAX_MENDINGS); i++) {
-        if (!edit_apply(&edits->list[i], draft_input(&broken), &s->child)) {
-            continue;
-        }
-        goes_on = sifting_try(s, draft_input(&s->child), &s->child_run);
-        if (goes_on && is_granted(s, edits->list[i].wish)) {
-            s->corpus.current->is_guarded = true;
-            break;
-        }
-    }
-    free(broken.bytes);
-    return goes_on;
-}
-
-bool operands_log_parent(struct search *s)
-{
-    bool goes_on = sifting_try(s, draft_input(&s->parent), &s->parent_run);
-    s->check_count = list_checks(&s->parent_run.log, s->checks, COUNT_OF(s->checks));
-    return goes_on;
+    return sifting_try(s, draft_input(&s->child), &s->child_run) && guards_try_mended(s);
 }
 
 /* ---- Following a string */
@@ -144,7 +42,7 @@ static bool find_next_link(const struct search *s, struct wish *wish)
         has_passed |= entry->left == wish->wanted && entry->right == wish->wanted;
         if (has_passed && entry->left != entry->right) {
             *wish = wish_of(entry, wish->wants_left);
-            return edits_width(wish->wanted) == 1 && !has_comparison(&s->parent_run.log, *entry);
+            return edits_width(wish->wanted) == 1 && !guards_log_has(&s->parent_run.log, *entry);
         }
     }
     return false;
@@ -164,7 +62,7 @@ static bool follow_chain(struct search *s, struct wish wish, size_t first)
                           ends_line ? INPUT_OF_TEXT("\r\n") : (struct input){&byte, 1})) {
             break;
         }
-        if (!sifting_try(s, draft_input(child), &s->child_run) || !operands_mend(s)) {
+        if (!try_child(s)) {
             return false;
         }
     }
@@ -258,7 +156,7 @@ static bool is_untried(struct search *s, struct input input)
 static bool solve_parent(struct search *s)
 {
     struct edits *edits = &s->edits;
-    if (!operands_log_parent(s)) {
+    if (!sifting_try(s, draft_input(&s->parent), &s->parent_run)) {
         return false;
     }
     list_edits(s, edits);
@@ -271,8 +169,7 @@ static bool solve_parent(struct search *s)
         tried++;
         uint8_t *tries = tries_of(s, edit.wish);
         *tries += *tries != UINT8_MAX;
-        if (!sifting_try(s, draft_input(&s->child), &s->child_run) || !operands_mend(s) ||
-            (edit.size == 1 && !follow_chain(s, edit.wish, edit.offset))) {
+        if (!try_child(s) || (edit.size == 1 && !follow_chain(s, edit.wish, edit.offset))) {
             return false;
         }
     }
@@ -281,20 +178,51 @@ static bool solve_parent(struct search *s)
 
 /* A trimmed input ends just before the bytes that would be compared next, so it gets some that are
  * easy to know again. */
-static bool pad_parent(struct search *s)
+static bool pad(struct search *s, struct draft *draft, size_t offset, size_t size)
 {
-    struct draft *parent = &s->parent;
     uint8_t padding[PADDING_BYTES];
-    unsigned first = chance_below(&s->chance, 'z' - 'a');
+    unsigned first = chance_below(&s->chance, LETTERS);
     for (unsigned i = 0; i < PADDING_BYTES; i++) {
-        padding[i] = (uint8_t)('a' + (first + 7 * i) % ('z' - 'a' + 1));
+        padding[i] = (uint8_t)('a' + (first + LETTER_STRIDE * i) % LETTERS);
     }
-    size_t size = min_u64(PADDING_BYTES, parent->capacity - parent->size);
-    size_t offset = input_before_line_end(draft_input(parent));
-    return size > 0 && draft_splice(parent, offset, 0, (struct input){padding, size});
+    return size > 0 && draft_splice(draft, offset, 0, (struct input){padding, size});
+}
+
+/* Takes each early byte in turn for a length, which has to grow with what it counts. If a checksum
+ * then holds, that was right, and the parent stays so. */
+static bool pad_counted(struct search *s, bool *is_padded)
+{
+    for (size_t offset = 0; offset < min_u64(s->parent.size, COUNTED_OFFSETS); offset++) {
+        size_t end = offset + 1 + s->parent.bytes[offset];
+        draft_set(&s->child, draft_input(&s->parent));
+        if (end > s->parent.size || !pad(s, &s->child, end, COUNTED_PADDING_BYTES)) {
+            continue;
+        }
+        s->child.bytes[offset] += COUNTED_PADDING_BYTES;
+        if (!try_child(s)) {
+            return false;
+        }
+        if (guards_are_passed(s, &s->child_run.log)) {
+            draft_set(&s->parent, draft_input(&s->child));
+            *is_padded = true;
+            break;
+        }
+    }
+    return true;
 }
 
 bool operands_solve(struct search *s)
 {
-    return solve_parent(s) && (!pad_parent(s) || solve_parent(s));
+    struct draft *parent = &s->parent;
+    if (!solve_parent(s)) {
+        return false;
+    }
+    s->corpus.current->is_guarded = guards_are_passed(s, &s->parent_run.log);
+    bool is_padded = false;
+    if (!pad_counted(s, &is_padded)) {
+        return false;
+    }
+    is_padded = is_padded || pad(s, parent, input_before_line_end(draft_input(parent)),
+                                 min_u64(PADDING_BYTES, parent->capacity - parent->size));
+    return !is_padded || solve_parent(s);
 }

@@ -12,8 +12,10 @@ enum {
     TURN_WORK = 8000000,
     /* Each is first tried alone, as a line. */
     MAX_SEEDED_FLASH_WORDS = 256,
-    /* Of an entry that passes a check, the share of the children whose check is mended. */
-    MENDED_SHARE = 2,
+    /* Of an entry that passes a guard, the share of the children that are not mended. */
+    UNMENDED_SHARE = 4,
+    GUARD_LOOKS = 12,
+    COUNT_SOLVING_SHARE = 6,
 };
 
 bool search_init(struct search *s, struct session *session, const Mcufarm__V1__FuzzRequest *request,
@@ -83,17 +85,38 @@ static bool make_seed(struct search *s, unsigned number)
     return true;
 }
 
+static bool try_mutation(struct search *s, bool is_guarded)
+{
+    mutations_apply(s);
+    if (!is_guarded || chance_one_in(&s->chance, UNMENDED_SHARE)) {
+        return sifting_try(s, draft_input(&s->child), NULL);
+    }
+    return sifting_try(s, draft_input(&s->child), &s->child_run) &&
+           (!guards_mend(s, &s->child, true) || sifting_try(s, draft_input(&s->child), NULL));
+}
+
+/* A change of one byte shows a checksum best. */
+static bool look_for_guards(struct search *s)
+{
+    bool goes_on = sifting_try(s, draft_input(&s->parent), &s->parent_run);
+    for (unsigned i = 0; goes_on && i < GUARD_LOOKS && s->parent.size > 0; i++) {
+        draft_set(&s->child, draft_input(&s->parent));
+        s->child.bytes[chance_below(&s->chance, s->child.size)] +=
+            1 + chance_below(&s->chance, UINT8_MAX);
+        goes_on = sifting_try(s, draft_input(&s->child), &s->child_run) && guards_try_mended(s);
+    }
+    s->corpus.current->is_guarded = guards_are_passed(s, &s->parent_run.log);
+    return goes_on;
+}
+
 static void mutate_for_a_turn(struct search *s)
 {
     const struct rig *rig = &s->tester.rig;
     uint64_t end_work = rig->work + TURN_WORK;
     bool is_guarded = s->corpus.current != NULL && s->corpus.current->is_guarded;
-    bool goes_on = !is_guarded || operands_log_parent(s);
+    bool goes_on = true;
     for (unsigned i = 0; goes_on && i < TURN_EXECUTIONS && (i == 0 || rig->work < end_work); i++) {
-        mutations_apply(s);
-        bool mends = is_guarded && chance_one_in(&s->chance, MENDED_SHARE);
-        goes_on = sifting_try(s, draft_input(&s->child), mends ? &s->child_run : NULL) &&
-                  (!mends || operands_mend(s));
+        goes_on = try_mutation(s, is_guarded);
     }
 }
 
@@ -110,16 +133,17 @@ void search_take_turn(struct search *s)
     uint64_t first_work = rig->work;
     draft_set(&s->parent, entry != NULL ? draft_input(&entry->input) : INPUT_OF_TEXT(""));
     /* Comparisons get half of the work at most, and those of new edges come first. */
-    if (entry != NULL && !entry->is_solved &&
-        s->solving_work <= rig->work / (entry->has_new_edge ? 2 : 4)) {
+    bool solves = entry != NULL && !entry->is_solved &&
+                  s->solving_work <= rig->work / (entry->has_new_edge ? 2 : COUNT_SOLVING_SHARE);
+    if (solves) {
         entry->is_solved = true;
-        operands_solve(s);
-        return;
+        if (!entry->has_new_edge || look_for_guards(s)) {
+            operands_solve(s);
+        }
+    } else {
+        mutate_for_a_turn(s);
     }
-    mutate_for_a_turn(s);
-    if (s->corpus.current != NULL) {
-        s->corpus.current->spent_work += rig->work - first_work;
-    }
+    corpus_charge(&s->corpus, rig->work - first_work, !solves);
 }
 
 static void cover(struct tester *t, const struct draft *input, struct patience patience)
@@ -134,7 +158,7 @@ void search_cover_lines(struct search *s)
     t->rig.covers_lines = true;
     execution_begin(t, INPUT_OF_TEXT(""), NULL);
     execution_run_next_slice(t);
-    execution_wait_long(t, t->rig.hang_ps);
+    execution_wait_long(t, t->rig.hang_ps, WATCH_WORK);
     for (unsigned i = 0; i < s->corpus.count; i++) {
         cover(t, &s->corpus.entries[i].input, s->corpus.entries[i].patience);
     }

@@ -9,7 +9,7 @@
 enum {
     LOGGED_COMPARISONS = 2048,
     MAX_FEATURES = 512,
-    MAX_CHECKS = 32,
+    MAX_GUARDS = 32,
     SOLVED_SLOTS = 1 << 16,
 };
 
@@ -26,6 +26,23 @@ struct novelty {
         uint8_t class_bit;
         bool is_new_edge; /* any count will do */
     } features[MAX_FEATURES];
+};
+
+/* How an input passes a guard. */
+enum guard_kind {
+    GUARD_VALUE, /* it holds the other operand, */
+    GUARD_TEXT,  /* or its digits */
+    GUARD_SUM,   /* its last byte is added to the others, */
+    GUARD_XOR,   /* or combined with them by exclusive or */
+    GUARD_KINDS,
+};
+
+struct guard {
+    uint32_t address;
+    enum guard_kind kind;
+    bool wants_left;
+    unsigned passes; /* with different values, of which these are the last bytes */
+    uint64_t values[BITSET_WORDS(UINT8_MAX + 1)];
 };
 
 /* Whoever hosts the search hears of what it finds, and says when it may go on. */
@@ -59,8 +76,9 @@ struct search {
     struct draft child;
     struct logged_run parent_run;
     struct logged_run child_run;
-    size_t check_count;
-    struct comparison checks[MAX_CHECKS]; /* that the parent passes */
+    unsigned guard_count;
+    struct guard guards[MAX_GUARDS];
+    bool has_sure_guard;
     struct edits edits;
     struct edits mendings;
     uint32_t tried_hashes[SOLVED_SLOTS];
@@ -85,7 +103,8 @@ void sifting_try_given(struct search *s, struct input input);
 
 /* shrinking.c. Makes the draft as short as it can while `holds` does. */
 struct shrink_test {
-    bool (*holds)(void *context, struct input input);
+    /* It may mend the draft first. */
+    bool (*holds)(void *context, struct draft *draft);
     bool (*goes_on)(void *context);
     void *context;
 };
@@ -107,9 +126,16 @@ void failures_note(struct search *s, const struct sighting *sighting);
 /* mutations.c: makes `child` from `parent`. */
 void mutations_apply(struct search *s);
 
-/* operands.c. The first puts the operands of the current entry's comparisons into it. The second
- * finds the checks that `parent` passes. The third follows a logged run of `child`, and tries it
- * again with those mended. All return false if no more inputs are to be made. */
+/* operands.c: puts the operands of the current entry's comparisons into it. Returns as sifting_try.
+ */
 bool operands_solve(struct search *s);
-bool operands_log_parent(struct search *s);
-bool operands_mend(struct search *s);
+
+/* guards.c. The first follows a logged run of `child`, and tries it again with a guard mended, or
+ * with guesses at one that `parent_run` passed. It returns as sifting_try. */
+bool guards_try_mended(struct search *s);
+/* Mends a known guard that `child_run` failed, and returns whether there was one. */
+bool guards_mend(struct search *s, struct draft *draft, bool at_random);
+/* The same, with a run of its own that is not counted or judged. */
+void guards_mend_quietly(struct search *s, struct draft *draft, struct patience patience);
+bool guards_are_passed(const struct search *s, const struct comparison_log *log);
+bool guards_log_has(const struct comparison_log *log, struct comparison wanted);

@@ -65,7 +65,7 @@ static void hear(struct recorder *recorder, const struct cpu_event *event, uint6
     }
 }
 
-static bool is_at_home_address(const struct tester *t)
+bool serving_is_at_home_address(const struct tester *t)
 {
     uint32_t pc = rig_register(&t->rig, CORE_PC);
     for (unsigned i = 0; i < t->habits.home_address_count; i++) {
@@ -83,7 +83,7 @@ static enum stop_reason observe_until(struct observer *o, uint64_t end_ps)
     enum stop_reason stop = rig_run_until(rig, end_ps);
     recorder_detach(rig->m, &o->recorder);
     collect(o, rig_exception(rig) == 0);
-    o->was_home |= !o->tester->habits.has_home_edges && is_at_home_address(o->tester);
+    o->was_home |= !o->tester->habits.has_home_edges && serving_is_at_home_address(o->tester);
     return stop;
 }
 

@@ -20,7 +20,9 @@ struct shrinking {
 static bool adopt(struct shrinking *sh)
 {
     sh->has_ended = sh->has_ended || !sh->test->goes_on(sh->test->context);
-    bool holds = !sh->has_ended && sh->test->holds(sh->test->context, draft_input(&sh->trial));
+    size_t size = sh->trial.size;
+    bool holds =
+        !sh->has_ended && sh->test->holds(sh->test->context, &sh->trial) && sh->trial.size == size;
     if (holds) {
         draft_set(sh->best, draft_input(&sh->trial));
     } else {

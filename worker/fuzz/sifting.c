@@ -8,7 +8,10 @@ enum {
      * is in doubt, and any. */
     DOUBTFUL_SHARE = 4,
     SPOT_CHECK_SHARE = 32,
+    /* Of a watch, for an input that has only new counts of edges. */
+    BRIEF_SHARE = 16,
     MAX_TRIMS = 96,
+    MAX_COUNT_TRIMS = 24,
     /* What a run that logs comparisons costs, beside a plain one. */
     LOGGING_COST = 4,
 };
@@ -41,21 +44,35 @@ static void add_features(struct novelty *novelty, const struct edges *edges, uns
     }
 }
 
+static bool has_new_edge(const struct novelty *novelty)
+{
+    for (unsigned i = 0; i < novelty->count; i++) {
+        if (novelty->features[i].is_new_edge) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* ---- Trimming */
 
 struct trimming {
     struct search *search;
     const struct novelty *novelty;
     struct patience patience;
+    bool is_guarded;
     unsigned tries;
 };
 
-static bool keeps_novelty(void *context, struct input input)
+static bool keeps_novelty(void *context, struct draft *draft)
 {
     struct trimming *trimming = context;
     const struct tester *t = &trimming->search->tester;
     trimming->tries++;
-    glance(trimming->search, input, trimming->patience, NULL);
+    if (trimming->is_guarded) {
+        guards_mend_quietly(trimming->search, draft, trimming->patience);
+    }
+    glance(trimming->search, draft_input(draft), trimming->patience, NULL);
     for (unsigned i = 0; i < trimming->novelty->count; i++) {
         uint8_t class_bit = edge_class(&t->edges.all[trimming->novelty->features[i].place]);
         if (trimming->novelty->features[i].is_new_edge
@@ -71,7 +88,8 @@ static bool may_trim(void *context)
 {
     const struct trimming *trimming = context;
     const struct search_host *host = &trimming->search->host;
-    return trimming->tries < MAX_TRIMS && host->may_execute(host->context);
+    return trimming->tries < (has_new_edge(trimming->novelty) ? MAX_TRIMS : MAX_COUNT_TRIMS) &&
+           host->may_execute(host->context);
 }
 
 /* ---- Joining the corpus */
@@ -82,10 +100,11 @@ static struct entry describe(const struct search *s, const struct novelty *novel
                              struct patience inherited)
 {
     const struct tester *t = &s->tester;
-    struct entry entry = {.key_place = novelty->features[0].place};
+    struct entry entry = {.key_place = novelty->features[0].place,
+                          .has_new_edge = has_new_edge(novelty)};
     for (unsigned i = 0; i < novelty->count; i++) {
         unsigned place = novelty->features[i].place;
-        entry.has_new_edge |= novelty->features[i].is_new_edge;
+
         if (t->edges.all[place].executions < t->edges.all[entry.key_place].executions) {
             entry.key_place = (uint16_t)place;
         }
@@ -100,7 +119,7 @@ static void join_corpus(struct search *s, struct entry *entry, const struct nove
                         bool is_own)
 {
     struct edges *edges = &s->tester.edges;
-    struct trimming trimming = {s, novelty, entry->patience, 0};
+    struct trimming trimming = {s, novelty, entry->patience, entry->is_guarded, 0};
     if (is_own) {
         shrinking_shorten(&entry->input, &(struct shrink_test){keeps_novelty, may_trim, &trimming});
     }
@@ -154,7 +173,8 @@ static void sift(struct search *s, struct input input, struct patience patience,
     edges_keep(&t->edges, true);
     if (watches) {
         unsigned glanced_count = t->edges.taken_count;
-        execution_watch(t);
+        execution_watch(t,
+                        is_new && !has_new_edge(&novelty) ? WATCH_WORK / BRIEF_SHARE : WATCH_WORK);
         add_features(&novelty, &t->edges, glanced_count);
     }
     const struct causes causes = causes_find(t, false);

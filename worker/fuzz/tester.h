@@ -19,6 +19,8 @@ enum {
     CAUSE_ID_BYTES = 32,
     CAUSE_MESSAGE_BYTES = 640,
     SAMPLE_INPUTS = 3,
+    /* That a watch may spend on firmware at rest: some seconds of a 1 kHz tick. */
+    WATCH_WORK = 8000000,
 };
 
 /* How long a glance waits for the firmware to do more. */
@@ -151,12 +153,13 @@ struct input habits_sample(unsigned number);
 /* execution.c. `log` may be NULL. The input must last until the next execution. */
 void execution_begin(struct tester *t, struct input input, struct comparison_log *log);
 void execution_glance(struct tester *t, struct patience patience);
-/* Goes on after a glance, until the ending is sure. */
-void execution_watch(struct tester *t);
+/* Goes on after a glance, until the ending is sure. `work` is what it may spend on firmware at
+ * rest. */
+void execution_watch(struct tester *t, uint64_t work);
 /* The parts of those. The second ends `length_ps` later, or when the machine rests. */
 void execution_run_next_slice(struct tester *t);
 void execution_run_slice(struct tester *t, uint64_t length_ps);
-void execution_wait_long(struct tester *t, uint64_t limit_ps);
+void execution_wait_long(struct tester *t, uint64_t limit_ps, uint64_t work);
 uint64_t execution_least_slice_ps(const struct tester *t);
 /* What is known of a pose; and adding to that. */
 struct pose pose_find(const struct tester *t, uint64_t hash);
@@ -166,6 +169,7 @@ void pose_note(struct tester *t, struct pose pose);
  * first gives `role` to the edges that are taken outside handlers until `end_ps`. */
 void serving_mark_thread(struct tester *t, uint64_t end_ps, enum edge_role role);
 bool serving_goes_on(struct tester *t);
+bool serving_is_at_home_address(const struct tester *t);
 
 /* symptoms.c. The first reads the last slice's findings and stop, and may end the execution. */
 void symptoms_gather(struct tester *t);

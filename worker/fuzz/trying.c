@@ -92,7 +92,7 @@ static void judge(struct trying *y)
         (e->ending == ENDING_RESTING && !edges_are_new(&t->edges, false))) {
         return;
     }
-    execution_watch(t);
+    execution_watch(t, WATCH_WORK);
     if (e->is_fatal) {
         return;
     }

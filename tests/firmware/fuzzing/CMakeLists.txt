@@ -1,0 +1,4 @@
+mcufarm_firmware(fuzzing_planted BOARD stm32f4_discovery SOURCES planted.c port.c)
+mcufarm_firmware(fuzzing_fixed BOARD stm32f4_discovery SOURCES planted.c port.c DEFINES FIXED=1)
+mcufarm_firmware(fuzzing_styles BOARD stm32f4_discovery CORE m4 SOURCES styles.c port.c)
+mcufarm_firmware(fuzzing_feeds BOARD stm32f4_discovery SOURCES feeds.c port.c)
