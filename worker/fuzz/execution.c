@@ -212,8 +212,8 @@ static uint64_t next_slice_ps(struct tester *t)
     const struct execution *e = &t->execution;
     uint64_t least_ps = execution_least_slice_ps(t);
     uint128 length_ps = (uint128)least_ps << min_u64(e->quiet_slices, MAX_DOUBLINGS);
-    if (e->quiet_slices == 0 && (e->bytes_left > 0 || e->slices == 0)) {
-        length_ps += (uint128)(e->bytes_left + 1) * t->habits.byte_ps;
+    if (e->quiet_slices == 0) {
+        length_ps += (uint128)e->bytes_left * t->habits.byte_ps;
     }
     uint64_t span_ps = max_u64(t->rig.hang_ps, rig_now(&t->rig) - e->progress_ps);
     uint64_t most_ps = max_u64(span_ps / SLICES_PER_HANG, least_ps);

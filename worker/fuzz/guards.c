@@ -68,15 +68,26 @@ bool guards_mend(struct search *s, struct draft *draft, bool at_random)
     for (size_t i = 0; i < log->count && edits->count == 0; i++) {
         const struct comparison *entry = &log->entries[i];
         const struct guard *guard = sure_guard_at(s, entry->address);
-        if (guard != NULL && entry->left != entry->right) {
-            add_mendings(edits, draft_input(draft), wish_of(entry, guard->wants_left), guard->kind);
+        if (guard == NULL || entry->left == entry->right) {
+            continue;
+        }
+        add_mendings(edits, draft_input(draft), wish_of(entry, guard->wants_left), guard->kind);
+        /* The sum of one byte is in the input too, so which operand is the checksum is not sure. */
+        if (guard->kind < GUARD_SUM) {
+            add_mendings(edits, draft_input(draft), wish_of(entry, !guard->wants_left),
+                         guard->kind);
         }
     }
     if (edits->count == 0) {
         return false;
     }
-    bool takes_last = !at_random || chance_one_in(&s->chance, 2);
-    const struct edit *edit = &edits->list[takes_last ? 0 : chance_below(&s->chance, edits->count)];
+    const struct edit *edit = edits->list;
+    for (const struct edit *other = edit; other < edits->list + edits->count; other++) {
+        edit = other->offset > edit->offset ? other : edit;
+    }
+    if (at_random && chance_one_in(&s->chance, 2)) {
+        edit = &edits->list[chance_below(&s->chance, edits->count)];
+    }
     return edit_apply(edit, draft_input(draft), draft);
 }
 
@@ -97,7 +108,7 @@ static void note_pass(struct search *s, const struct edit *edit, enum guard_kind
     struct guard *guard = s->guards;
     while (guard < s->guards + s->guard_count &&
            (guard->address != wish->address || guard->kind != kind ||
-            guard->wants_left != wish->wants_left)) {
+            (kind >= GUARD_SUM && guard->wants_left != wish->wants_left))) {
         guard++;
     }
     if (guard == s->guards + MAX_GUARDS) {

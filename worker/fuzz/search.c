@@ -15,6 +15,7 @@ enum {
     /* Of an entry that passes a guard, the share of the children that are not mended. */
     UNMENDED_SHARE = 4,
     GUARD_LOOKS = 12,
+    EXTREME_OFFSETS = 16,
     COUNT_SOLVING_SHARE = 6,
 };
 
@@ -85,14 +86,13 @@ static bool make_seed(struct search *s, unsigned number)
     return true;
 }
 
-static bool try_mutation(struct search *s, bool is_guarded)
+static bool try_child(struct search *s, bool mends, bool at_random)
 {
-    mutations_apply(s);
-    if (!is_guarded || chance_one_in(&s->chance, UNMENDED_SHARE)) {
+    if (!mends) {
         return sifting_try(s, draft_input(&s->child), NULL);
     }
     return sifting_try(s, draft_input(&s->child), &s->child_run) &&
-           (!guards_mend(s, &s->child, true) || sifting_try(s, draft_input(&s->child), NULL));
+           (!guards_mend(s, &s->child, at_random) || sifting_try(s, draft_input(&s->child), NULL));
 }
 
 /* A change of one byte shows a checksum best. */
@@ -109,6 +109,19 @@ static bool look_for_guards(struct search *s)
     return goes_on;
 }
 
+/* A size or a count of 0 or 255 is a common end of firmware, and is compared with nothing. */
+static bool try_extremes(struct search *s)
+{
+    bool is_guarded = s->corpus.current->is_guarded;
+    bool goes_on = true;
+    for (size_t i = 0; goes_on && i < 2 * min_u64(s->parent.size, EXTREME_OFFSETS); i++) {
+        draft_set(&s->child, draft_input(&s->parent));
+        s->child.bytes[i / 2] = i % 2 == 0 ? 0 : UINT8_MAX;
+        goes_on = try_child(s, is_guarded, false);
+    }
+    return goes_on;
+}
+
 static void mutate_for_a_turn(struct search *s)
 {
     const struct rig *rig = &s->tester.rig;
@@ -116,7 +129,8 @@ static void mutate_for_a_turn(struct search *s)
     bool is_guarded = s->corpus.current != NULL && s->corpus.current->is_guarded;
     bool goes_on = true;
     for (unsigned i = 0; goes_on && i < TURN_EXECUTIONS && (i == 0 || rig->work < end_work); i++) {
-        goes_on = try_mutation(s, is_guarded);
+        mutations_apply(s);
+        goes_on = try_child(s, is_guarded && !chance_one_in(&s->chance, UNMENDED_SHARE), true);
     }
 }
 
@@ -137,7 +151,7 @@ void search_take_turn(struct search *s)
                   s->solving_work <= rig->work / (entry->has_new_edge ? 2 : COUNT_SOLVING_SHARE);
     if (solves) {
         entry->is_solved = true;
-        if (!entry->has_new_edge || look_for_guards(s)) {
+        if (!entry->has_new_edge || (look_for_guards(s) && try_extremes(s))) {
             operands_solve(s);
         }
     } else {

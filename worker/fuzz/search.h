@@ -133,7 +133,8 @@ bool operands_solve(struct search *s);
 /* guards.c. The first follows a logged run of `child`, and tries it again with a guard mended, or
  * with guesses at one that `parent_run` passed. It returns as sifting_try. */
 bool guards_try_mended(struct search *s);
-/* Mends a known guard that `child_run` failed, and returns whether there was one. */
+/* Mends a known guard that `child_run` failed, and returns whether there was one. It does so at the
+ * last place that fits, or sometimes at any. */
 bool guards_mend(struct search *s, struct draft *draft, bool at_random);
 /* The same, with a run of its own that is not counted or judged. */
 void guards_mend_quietly(struct search *s, struct draft *draft, struct patience patience);

@@ -10,7 +10,7 @@
 
 enum {
     /* Enough for a block that the firmware awaits whole. */
-    UART_FILLER_BYTES = 4 * KIB,
+    BLOCK_FILLER_BYTES = 4 * KIB,
     OTHER_FILLER_BYTES = 64,
     MAX_DOUBLINGS = 16,
     SLICES_PER_WAIT = 8,
@@ -135,10 +135,15 @@ static bool await_reaction(struct observer *o, struct input input, uint64_t end_
 
 /* Every value, and so every line end and level. A buffer is emptied instead, as far as it can be.
  */
-static struct draft make_filler(const struct tester *t)
+static struct draft make_filler(const struct tester *t, bool is_waiting)
 {
     enum way way = t->rig.way;
-    size_t size = way == WAY_UART     ? UART_FILLER_BYTES
+    /* The time that it takes is granted to firmware that is busy, too. */
+    size_t uart_size = is_waiting
+                           ? BLOCK_FILLER_BYTES
+                           : min_u64(t->rig.hang_ps / SLICES_PER_WAIT / (t->habits.byte_ps + 1),
+                                     BLOCK_FILLER_BYTES);
+    size_t size = way == WAY_UART     ? uart_size
                   : way < WAY_BUFFER  ? OTHER_FILLER_BYTES
                   : way == WAY_BUFFER ? t->execution.input.size
                                       : 0;
@@ -154,6 +159,8 @@ static void offer_input(struct observer *o)
 {
     struct tester *t = o->tester;
     const struct execution *e = &t->execution;
+    bool is_waiting =
+        t->rig.m->run.looping || t->rig.m->chip->cpu->activity(t->rig.m) != CPU_RUNNING;
     static const uint8_t lowest[2 * sizeof(uint64_t)] = {0};
     uint8_t highest[sizeof(lowest)];
     memset(highest, UINT8_MAX, sizeof(highest));
@@ -167,7 +174,7 @@ static void offer_input(struct observer *o)
         goes_on = await_reaction(o, first[i], 0) && !has_reacted(o);
     }
     if (goes_on) {
-        struct draft filler = make_filler(t);
+        struct draft filler = make_filler(t, is_waiting);
         uint64_t end_ps = max_u64(e->progress_ps + t->rig.hang_ps + 2 * t->habits.latency_ps,
                                   rig_now(&t->rig) + t->rig.hang_ps / SLICES_PER_WAIT);
         await_reaction(o, draft_input(&filler), end_ps);

@@ -20,7 +20,8 @@ void SysTick_Handler(void)
 
 __attribute__((noipa)) void parse(const uint8_t *bytes, unsigned size)
 {
-    if (size >= 6 && __builtin_memcmp(bytes, "RIFF", 4) == 0 && (bytes[4] << 8 | bytes[5]) == 0x1234) {
+    if (size >= 6 && __builtin_memcmp(bytes, "RIFF", 4) == 0 &&
+        (bytes[4] << 8 | bytes[5]) == 0x1234) {
         result = REG32(BAD_ADDRESS); /* <- buffer */
     }
 }
@@ -35,7 +36,7 @@ static uint8_t exchange(uint8_t byte)
 
 __attribute__((noipa)) void raise_alarm(void)
 {
-    result++;
+    result++; /* <- part */
 }
 
 static void watch_accelerometer(void)
@@ -53,7 +54,7 @@ static void watch_accelerometer(void)
         int16_t x = (int16_t)(exchange(0) << 8 | low);
         GPIOE->BSRR = CHIP_SELECT;
         if (x == -12345) {
-            raise_alarm(); /* <- part */
+            raise_alarm();
         }
     }
 }

@@ -92,7 +92,10 @@ static void obey_line(const char *line)
 /* Each option is its size, which counts itself, and its value. */
 __attribute__((noipa)) static void read_options(const uint8_t *payload, unsigned size)
 {
-    for (unsigned i = 0; i + 1 < size && !(FIXED && payload[i] == 0); i += payload[i]) { /* <- hang */
+    for (unsigned i = 0; i + 1 < size; i += payload[i]) { /* <- hang */
+        if (FIXED && payload[i] == 0) {
+            return;
+        }
         option_sum += payload[i + 1];
     }
 }

@@ -191,6 +191,9 @@ int main(void)
             take((uint8_t)semihost_call(SYS_READC, NULL));
         }
     }
+    if (STYLE == STYLE_CARELESS) {
+        TIM2->ARR = 1;
+    }
     if (STYLE != STYLE_DEAF) {
         port_init(USART_CR1_RXNEIE);
     }
@@ -205,6 +208,12 @@ int main(void)
         break;
     case STYLE_TASKS:
         start_idle_task();
+        break;
+    case STYLE_CARELESS:
+        delay(BLINK_TURNS);
+        for (unsigned i = 0; i < 3; i++) {
+            USART2->DR = '!';
+        }
         break;
     case STYLE_EXITS:
         while (!take(ring_await())) {

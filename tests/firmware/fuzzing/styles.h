@@ -20,6 +20,8 @@ enum style {
     /* These have no bug that an input reaches. */
     STYLE_DEAF = STYLES,
     STYLE_ONE_SHOT,
+    /* It sleeps, after mistakes before and after its receiver is on. */
+    STYLE_CARELESS,
 };
 
 enum way_in {
