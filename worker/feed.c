@@ -129,3 +129,8 @@ size_t feed_bytes_left(const struct feed *feed, const struct machine *m)
 {
     return feed->is_buffer ? 0 : stimulus_bytes_left(m, &feed->stimulus);
 }
+
+size_t feed_bytes_untouched(const struct feed *feed, const struct machine *m)
+{
+    return stimulus_bytes_untouched(m, &feed->stimulus);
+}

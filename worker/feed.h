@@ -23,6 +23,9 @@ bool feed_give(const struct feed *feed, struct machine *m, const uint8_t *bytes,
 
 /* How many of the bytes that were given have yet to reach the chip. */
 size_t feed_bytes_left(const struct feed *feed, const struct machine *m);
+/* For a UART or a part: how many have had no effect at all so far. A byte has one from when it goes
+ * on the wire, or into an SPI part's shift register. */
+size_t feed_bytes_untouched(const struct feed *feed, const struct machine *m);
 
 /* Whether a feed could be made, and given so many bytes, once the firmware has run on. */
 bool feed_check(struct session *session, const Mcufarm__V1__Feed *message, size_t size,

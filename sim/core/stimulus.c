@@ -250,6 +250,17 @@ static size_t count_unsent(const struct machine *m, unsigned number)
     return count;
 }
 
+size_t stimulus_bytes_untouched(const struct machine *m, const struct checked_stimulus *stimulus)
+{
+    size_t count = 0;
+    for (const struct input_chunk *chunk = m->input.first; chunk != NULL; chunk = chunk->next) {
+        if (chunk->uart == stimulus->target) {
+            count += chunk->end - chunk->start - (input_is_for_part(chunk->uart) && chunk->flowing);
+        }
+    }
+    return count;
+}
+
 size_t stimulus_bytes_left(const struct machine *m, const struct checked_stimulus *stimulus)
 {
     if (is_input(&stimulus->given)) {

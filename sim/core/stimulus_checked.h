@@ -9,3 +9,5 @@ bool stimulus_give_checked(struct machine *m, const struct checked_stimulus *sti
 
 /* How many bytes of stimuli with its kind and target have yet to reach the chip. */
 size_t stimulus_bytes_left(const struct machine *m, const struct checked_stimulus *stimulus);
+/* For input and replies: how many of those are not yet on a wire or in a shift register either. */
+size_t stimulus_bytes_untouched(const struct machine *m, const struct checked_stimulus *stimulus);

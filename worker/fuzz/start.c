@@ -1,6 +1,6 @@
 /* Where executions start. Bytes for a UART or a part wait until the firmware takes them, and until
  * then have no effect at all, so the boot up to that instant is run once. */
-#include "sim/core/console.h"
+#include "worker/feed.h"
 #include "worker/fuzz/tester.h"
 
 enum {
@@ -18,16 +18,16 @@ struct span {
 };
 
 /* With a `step_ps` of 0, the slices grow. Returns false if it is never taken. A byte is taken as it
- * leaves the queue, though it then has a frame's time to go. */
+ * first has an effect, though it then has a frame's time to go. */
 static bool find_first_take(struct rig *rig, uint64_t step_ps, struct span *span)
 {
     rig_rewind(rig);
     struct input sample = habits_sample(0);
-    size_t bytes_left = console_queued_bytes(rig->m) + sample.size;
+    size_t untouched = feed_bytes_untouched(rig->feed, rig->m) + sample.size;
     rig_start(rig, sample);
     *span = (struct span){rig_now(rig), rig_now(rig)};
     enum stop_reason stop = STOP_TIME_LIMIT;
-    while (console_queued_bytes(rig->m) >= bytes_left) {
+    while (feed_bytes_untouched(rig->feed, rig->m) >= untouched) {
         uint64_t elapsed_ps = rig_now(rig) - rig->origin_ps;
         if (stop != STOP_TIME_LIMIT || elapsed_ps >= RUN_DEFAULT_LIMIT_PS) {
             return false;
