@@ -9,13 +9,17 @@
 AsyncFarm is the same for asyncio. docs/python.md in mcufarm's repository is the manual.
 """
 from . import messages
-from ._blocking import Farm, Session
+from ._attempts import AsyncAttempts, Attempt, Summary
+from ._blocking import Attempts, Farm, Search, Session
 from ._durations import Duration
 from ._farm import AsyncFarm
+from ._feeds import Feed
+from ._fuzzing import AsyncSearch, Failure
 from ._images import Firmware
 from ._patterns import Pattern
 from ._result import Result
 from ._session import AsyncSession
+from ._start import Start
 from .errors import (BadFrame, BadImage, BadSnapshot, Busy, Cancelled, ConnectionLost, Error,
                      ErrorFinding, Exited, FarmFailure, Fault, FirmwareError, Forbidden,
                      InternalError, InvalidArgument, LimitReached, NotFound, QuotaReached, Refused,
@@ -30,5 +34,6 @@ __all__ = [
     "FirmwareError", "Forbidden", "InternalError", "InvalidArgument", "LimitReached", "NotFound",
     "QuotaReached", "Refused", "RequestError", "RunCancelled", "RunError", "SessionLost",
     "StorageFailure", "Stuck", "Timeout", "Unauthenticated", "Unavailable", "UnknownVerb",
-    "Unreachable", "Untrusted",
+    "Unreachable", "Untrusted", "AsyncAttempts", "AsyncSearch", "Attempt", "Attempts", "Failure",
+    "Feed", "Search", "Start", "Summary",
 ]

@@ -5,13 +5,16 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from typing import IO, TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
 from . import messages
+from ._attempts import AsyncAttempts, Which
 from ._codec import Call, M
 from ._dial import StrPath
 from ._durations import Duration
 from ._farm import CONNECT_TIMEOUT_S, AsyncFarm
+from ._fuzzing import AsyncSearch, Failure
 from ._link import OnEvent
 from ._result import Result
 from ._session import AsyncSession
+from ._start import AnySession
 from ._verbs import BlockingCaller
 from ._waiting import Blocking, finish
 
@@ -54,19 +57,66 @@ class _Shared(Generic[T]):
         setattr(instance._core, self._name, value)
 
 
-def _generator(source: AsyncGenerator[str, None]) -> Generator[str, None, None]:
+def _generator(source: AsyncGenerator[T, None]) -> Generator[T, None, None]:
     try:
-        while (text := finish(anext(source, None))) is not None:
-            yield text
+        while (item := finish(anext(source, None))) is not None:
+            yield item
     finally:
         finish(source.aclose())
+
+
+def _texts(source: AsyncGenerator[str, None]) -> Generator[str, None, None]:
+    return _generator(source)
+
+
+def _session(core: AsyncSession) -> "Session":
+    return Session(core)
 
 
 def _sessions(cores: list[AsyncSession]) -> list["Session"]:
     return [Session(core) for core in cores]
 
 
-class Session:
+class Attempts:
+    """Attempts, which are made when they are iterated over or their summary is asked for."""
+
+    def __init__(self, core: AsyncAttempts) -> None:
+        self._core = core
+
+    def __iter__(self) -> Generator[messages.AttemptResult, None, None]:
+        return self.results()
+
+    def results(self, which: Which = "all") -> Generator[messages.AttemptResult, None, None]:
+        """Makes the attempts, and gives their results in order as they come. Leaving the loop
+        cancels the rest."""
+        return _generator(self._core.results(which))
+
+    summary = _blocking(AsyncAttempts.summary)
+    reopen = _converting(AsyncAttempts.reopen, _session)
+
+
+class Search:
+    """What `fuzz` has found. It prints each failure with its input and its verdict."""
+
+    def __init__(self, core: AsyncSearch) -> None:
+        self._core = core
+
+    def __str__(self) -> str:
+        return str(self._core)
+
+    failures = _Shared[list[Failure]]()
+    counts = _Shared[messages.FuzzCounts]()
+    ended_by = _Shared[str]()
+    message = _Shared[str]()
+    notices = _Shared[list[str]]()
+    coverage = _Shared[messages.Coverage]()
+    inputs = _Shared[list[bytes]]()
+    corpus = _Shared[str]()
+
+    replay = _converting(AsyncSearch.replay, _session)
+
+
+class Session(AnySession):
     """One simulated board. Its time stands still except in `run`, `step` and `expect`.
 
     Leaving `with` closes it.
@@ -105,7 +155,7 @@ class Session:
     step = _blocking(AsyncSession.step)
     cancel = _blocking(AsyncSession.cancel)
     read_console = _blocking(AsyncSession.read_console)
-    follow = _converting(AsyncSession.follow, _generator)
+    follow = _converting(AsyncSession.follow, _texts)
 
     close = _blocking(AsyncSession.close)
     info = _blocking(AsyncSession.info)
@@ -117,6 +167,9 @@ class Session:
     snapshot = _blocking(AsyncSession.snapshot)
     restore = _blocking(AsyncSession.restore)
     fork = _converting(AsyncSession.fork, _sessions)
+    attempts = _converting(AsyncSession.attempts, Attempts)
+    fuzz = _converting(AsyncSession.fuzz, Search)
+    try_input = _blocking(AsyncSession.try_input)
     export = _blocking(AsyncSession.export)
     create_token = _blocking(AsyncSession.create_token)
 
@@ -128,6 +181,7 @@ class Session:
     set_part = _blocking(AsyncSession.set_part)
     set_part_fault = _blocking(AsyncSession.set_part_fault)
     write_part_memory = _blocking(AsyncSession.write_part_memory)
+    feed = _blocking(AsyncSession.feed)
 
     read_pin = _blocking(AsyncSession.read_pin)
     read_pins = _blocking(AsyncSession.read_pins)
@@ -191,6 +245,8 @@ class Farm:
     create = _converting(AsyncFarm.create, Session)
     attach = _converting(AsyncFarm.attach, Session)
     run = _blocking(AsyncFarm.run)
+    attempts = _converting(AsyncFarm.attempts, Attempts)
+    fuzz = _converting(AsyncFarm.fuzz, Search)
     list_sessions = _blocking(AsyncFarm.list_sessions)
     list_boards = _blocking(AsyncFarm.list_boards)
     describe_board = _blocking(AsyncFarm.describe_board)

@@ -80,9 +80,13 @@ class Connection:
             self._submitted.append(_Request(request_id, call, frame, deliver))
             self._wake()
 
-    def cancel(self, request_id: int) -> None:
+    def tell(self, call: Call[Any]) -> None:
+        """Makes a request whose answer nobody waits for."""
         if os.getpid() == self._pid:
-            self.submit(self.new_id(), messages.CancelRequest(request=request_id), lambda _: None)
+            self.submit(self.new_id(), call, lambda _: None)
+
+    def cancel(self, request_id: int) -> None:
+        self.tell(messages.CancelRequest(request=request_id))
 
     def close(self) -> None:
         if os.getpid() != self._pid:

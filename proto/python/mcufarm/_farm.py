@@ -3,21 +3,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import _images, messages
+from ._attempts import Attempting
 from ._codec import Call, M
 from ._dial import StrPath
 from ._durations import Duration, to_lifetime_ms, to_ns
+from ._fuzzing import Fuzzing
 from ._images import Content, Firmware
 from ._link import Link, OnEvent
 from ._result import Result
 from ._running import OnConsole
-from ._session import AsyncSession, SnapshotId, id_of
+from ._session import AsyncSession
+from ._start import Part, SnapshotId, id_of, specs_of
 from ._verbs import AsyncCaller
 from ._waiting import Asyncio, Waiting
 
 __tracebackhide__ = True
-
-Part = str | messages.PartSpec
-"""A part's type, or all that there is to say about it."""
 
 CONNECT_TIMEOUT_S = 30
 _SESSIONS_PER_PAGE = 1000
@@ -27,7 +27,7 @@ class AsyncVerbs(AsyncCaller, messages.VerbTable):
     """Every verb of the protocol, as it is."""
 
 
-class AsyncFarm:
+class AsyncFarm(Attempting, Fuzzing):
     """A connection to a server, or a private broker. It connects at its first use.
 
     `url`, `token` and `ca_file` default to MCUFARM_URL, MCUFARM_TOKEN and MCUFARM_CA_FILE. With no
@@ -88,10 +88,8 @@ class AsyncFarm:
 
         With `keep` it stays on the server after this Farm has closed. `lifetime` is real time.
         """
-        specs = [messages.PartSpec(type=part) if isinstance(part, str) else part
-                 for part in ([parts] if isinstance(parts, (str, messages.PartSpec)) else parts)]
         info = await _images.load(self._link, images, messages.CreateSessionRequest(
-            board=board, snapshot=id_of(snapshot), parts=specs, labels=dict(labels or {}),
+            board=board, snapshot=id_of(snapshot), parts=specs_of(parts), labels=dict(labels or {}),
             lifetime_ms=to_lifetime_ms(lifetime), seed=seed, lenient=lenient, engine=engine,
             close_with_connection=not keep))
         session = self._adopt(info, is_tied=not keep)

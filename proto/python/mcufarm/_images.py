@@ -48,6 +48,11 @@ async def _name(link: Link, firmware: Firmware) -> str:
     return (await put(link, firmware, temporary=True)).id
 
 
+async def names(link: Link, images: Sequence[Firmware]) -> list[str]:
+    """Uploads those that the farm does not have, which it keeps while the connection lasts."""
+    return [await _name(link, firmware) for firmware in images]
+
+
 def _label(firmware: Firmware) -> str:
     if isinstance(firmware, tuple):
         return _label(firmware[0])
@@ -59,7 +64,7 @@ def _label(firmware: Firmware) -> str:
 async def load(link: Link, images: Sequence[Firmware], request: _Loading) -> messages.Session:
     """Uploads the images, and makes the request with them."""
     try:
-        request.images = [await _name(link, firmware) for firmware in images]
+        request.images = await names(link, images)
         return await link.call(request)
     except errors.BadImage as error:
         # The farm knows images by their place in the request, and the caller by their paths.

@@ -38,6 +38,7 @@ class Link:
         self._connecting = waiting.lock()
         self._connection: Connection | None = None
         self._is_closed = False
+        self._farewells: dict[int, Call[Any]] = {}
 
     def _dial(self) -> _dial.Peer:
         if self.url:
@@ -82,6 +83,8 @@ class Link:
         try:
             if self.url and not was_closed:
                 mailbox = self.waiting.mailbox()
+                last_requests = last_requests + list(self._farewells.values())
+                self._farewells.clear()
                 for request in last_requests:
                     connection.submit(connection.new_id(), request, mailbox.put)
                 for _ in last_requests:
@@ -116,7 +119,8 @@ class Link:
             if not await self._must_repeat(answer):
                 return cast(M, answer)
 
-    async def events(self, request: Call[Any]) -> AsyncGenerator[messages.Event, None]:
+    async def events(self, request: Call[M], on_reply: Callable[[M], object] | None = None
+                     ) -> AsyncGenerator[messages.Event, None]:
         """The request is cancelled if the generator is closed before the reply."""
         connection = await self.connect()
         while True:
@@ -129,7 +133,15 @@ class Link:
                 connection.cancel(request_id)
                 raise
             if not await self._must_repeat(answer):
+                if on_reply:
+                    on_reply(cast(M, answer))
                 return
+
+    def ask_at_end_of(self, owner: object, request: Call[Any]) -> None:
+        """Makes a request once `owner` is garbage, or else as the link closes."""
+        if self._connection is not None:
+            self._farewells[id(request)] = request
+            weakref.finalize(owner, _say_farewell, self._connection, self._farewells, id(request))
 
     async def _must_repeat(self, answer: Message | None) -> bool:
         """Waits out a refusal for the rate of requests, and raises any other error."""
@@ -139,6 +151,11 @@ class Link:
             raise errors._from_message(answer)
         await self.waiting.sleep(answer.retry_after_ms / 1000)
         return True
+
+
+def _say_farewell(connection: Connection, farewells: dict[int, Call[Any]], key: int) -> None:
+    if request := farewells.pop(key, None):
+        connection.tell(request)
 
 
 async def _last_answer(mailbox: Mailbox) -> Message | None:

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 from . import errors, messages
 from ._durations import NS_PER_MS, Duration, duration_text, to_ns
+from ._feeds import as_bytes
 from ._link import Link
 from ._patterns import Found, Pattern, Patterns
 from ._result import Result, add_findings, result_of
@@ -33,7 +34,7 @@ def text_decoder() -> Callable[[bytes], str]:
 
 
 def input_of(data: str | bytes, **options: Any) -> messages.Input:
-    return messages.Input(data=data.encode() if isinstance(data, str) else data, **options)
+    return messages.Input(data=as_bytes(data), **options)
 
 
 def _awaited(request: messages.RunRequest) -> str:
@@ -102,8 +103,7 @@ class Running:
 
     async def sendline(self, line: str | bytes = "", *, uart: str = "") -> None:
         """Sends the text and `linesep`."""
-        data = line.encode() if isinstance(line, str) else line
-        await self.send(data + self.linesep.encode(), uart=uart)
+        await self.send(as_bytes(line) + self.linesep.encode(), uart=uart)
 
     async def cancel(self) -> bool:
         """Ends the run in progress, whoever asked for it. Returns whether there was one."""
@@ -154,6 +154,14 @@ class Running:
             result = await self._run(request, None)
         return result.check() if check else result
 
+    def _keep_result(self, result: Result) -> Result:
+        self.result = result
+        for kept in (self._unread, self._transcript):
+            kept += result.output
+            del kept[:-_KEPT_BYTES]
+        add_findings(self.findings, result.findings)
+        return result
+
     async def _run(self, request: messages.RunRequest, on_console: OnConsole | None) -> Result:
         def show(event: messages.Event) -> None:
             if event.console and (text := self._decode(event.console.data)):
@@ -164,12 +172,7 @@ class Running:
                     on_console(text)
 
         def keep(reply: messages.RunResult) -> Result:
-            result = self.result = result_of(reply, _awaited(request))
-            for kept in (self._unread, self._transcript):
-                kept += result.output
-                del kept[:-_KEPT_BYTES]
-            add_findings(self.findings, result.findings)
-            return result
+            return self._keep_result(result_of(reply, _awaited(request)))
 
         request.stream_console = bool(on_console or self.logfile)
         return keep(await self._link.call(request, show, on_interrupted=keep))

@@ -7,11 +7,14 @@ from collections.abc import AsyncGenerator, Mapping
 from typing import TYPE_CHECKING
 
 from . import _images, errors, messages
+from ._attempts import Attempting
 from ._dial import StrPath
 from ._durations import Duration, to_lifetime_ms
+from ._fuzzing import Fuzzing, Trying
 from ._images import Firmware
 from ._looking import Looking
 from ._running import Running, text_decoder
+from ._start import AnySession, SnapshotId, from_session, id_of
 from ._stimuli import Stimulating
 
 if TYPE_CHECKING:
@@ -19,14 +22,8 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-SnapshotId = messages.Snapshot | str
 
-
-def id_of(snapshot: SnapshotId) -> str:
-    return snapshot.id if isinstance(snapshot, messages.Snapshot) else snapshot
-
-
-class AsyncSession(Running, Stimulating, Looking):
+class AsyncSession(Running, Stimulating, Looking, Trying, AnySession):
     """One simulated board. Its time stands still except in `run`, `step` and `expect`.
 
     Leaving `async with` closes it.
@@ -118,6 +115,9 @@ class AsyncSession(Running, Stimulating, Looking):
                 fork._unread += self._unread
                 fork.timeout, fork.linesep = self.timeout, self.linesep
         return forks
+
+    attempts = from_session(Attempting.attempts)
+    fuzz = from_session(Fuzzing.fuzz)
 
     async def export(self, path: StrPath | None = None) -> bytes:
         """The present state as one self-contained file, which is also written to `path`."""

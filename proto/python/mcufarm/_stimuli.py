@@ -4,6 +4,7 @@ Each takes effect now, or after `delay` of virtual time.
 """
 from . import messages
 from ._durations import Duration, to_ns
+from ._feeds import Feed, as_bytes, feed_of
 from ._link import Link
 
 __tracebackhide__ = True
@@ -67,3 +68,9 @@ class Stimulating:
         """Changes the contents of an EEPROM or a flash chip."""
         await self._give(delay, messages.Stimulus(
             part_memory=messages.PartMemoryStimulus(part=part, offset=offset, data=data)))
+
+    async def feed(self, data: str | bytes, *, into: Feed = "uart",
+                   delay: Duration | None = None) -> None:
+        """Gives bytes as a fuzzer does: to a UART, as a part's replies, on pins or in a buffer."""
+        await self._give(delay, messages.Stimulus(
+            feed=messages.FeedStimulus(into=feed_of(into), data=as_bytes(data))))

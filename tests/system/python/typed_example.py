@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from mcufarm import AsyncFarm, Farm, Result, Session, messages
+from mcufarm import AsyncFarm, Farm, Result, Session, Start, messages
 
 
 def total_after_adding(board: Session, number: int) -> int:
@@ -40,6 +40,11 @@ async def mistakes(farm: Farm, board: Session, async_farm: AsyncFarm) -> None:
     farm.verbs.describe_board(board=5)  # type: ignore[arg-type]
     farm.verbs.list_boards().sessions  # type: ignore[attr-defined]
     farm.call(messages.HealthRequest()).boards  # type: ignore[attr-defined]
+    board.attempts(seed=5)  # type: ignore[call-arg]
+    board.attempts().reopen(0).expect(5)  # type: ignore[arg-type]
+    [result.verdict for result in farm.attempts(board)]  # type: ignore[attr-defined]
+    farm.fuzz(Start("microbit", "a.elf"), into=5)  # type: ignore[arg-type]
+    board.fuzz().failures[0].input.encode()  # type: ignore[attr-defined]
     await board.run()  # type: ignore[misc]
     (await async_farm.verbs.health()).boards  # type: ignore[attr-defined]
 
