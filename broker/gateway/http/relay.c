@@ -125,10 +125,20 @@ static bool has_flag(ProtobufCMessage *message, const char *name)
     return flag != NULL && *flag;
 }
 
+static bool asks_for_results(const Mcufarm__V1__AttemptsRequest *request)
+{
+    return request->stream[0] != '\0' && strcasecmp(request->stream, "none") != 0;
+}
+
 /* Refuses what would be lost without a word. */
 static bool suits_http(struct exchange *exchange, unsigned verb, ProtobufCMessage *request)
 {
-    if (has_flag(request, "close_with_connection")) {
+    ProtobufCMessage *creation = request;
+    if (verb == MCUFARM__V1__REQUEST__VERB_ATTEMPTS &&
+        ((Mcufarm__V1__AttemptsRequest *)request)->reopen != NULL) {
+        creation = &((Mcufarm__V1__AttemptsRequest *)request)->reopen->base;
+    }
+    if (has_flag(creation, "close_with_connection")) {
         exchange_fail(exchange, HTTP_STATUS_BAD_REQUEST, WIRE_ERROR_INVALID_ARGUMENT,
                       "close_with_connection: over HTTP the session would end with this request; "
                       "give it a lifetime_ms instead");
@@ -136,6 +146,11 @@ static bool suits_http(struct exchange *exchange, unsigned verb, ProtobufCMessag
                ((Mcufarm__V1__RunRequest *)request)->waveform != NULL) {
         exchange_fail(exchange, HTTP_STATUS_NOT_ACCEPTABLE, WIRE_ERROR_INVALID_ARGUMENT,
                       "a waveform comes in events; send 'Accept: " MEDIA_EVENTS "'");
+    } else if (verb == MCUFARM__V1__REQUEST__VERB_ATTEMPTS && !exchange->wants_stream &&
+               asks_for_results((Mcufarm__V1__AttemptsRequest *)request)) {
+        exchange_fail(
+            exchange, HTTP_STATUS_NOT_ACCEPTABLE, WIRE_ERROR_INVALID_ARGUMENT,
+            "the results that `stream` asks for come in events; send 'Accept: " MEDIA_EVENTS "'");
     } else if (protobuf_c_message_get_packed_size(request) > WIRE_FRAME_MAX_BYTES - KIB) {
         exchange_fail(exchange, HTTP_STATUS_PAYLOAD_TOO_LARGE, WIRE_ERROR_LIMIT,
                       "a file may have %d bytes at most", WIRE_IMAGE_MAX_BYTES);
@@ -155,6 +170,13 @@ void relay_message(struct exchange *exchange, unsigned verb, ProtobufCMessage *r
     }
     if (!suits_http(exchange, verb, request)) {
         return;
+    }
+    Mcufarm__V1__AttemptsRequest quiet;
+    if (verb == MCUFARM__V1__REQUEST__VERB_ATTEMPTS && !exchange->wants_stream) {
+        /* A result for each attempt would be made only to be dropped here. */
+        quiet = *(Mcufarm__V1__AttemptsRequest *)request;
+        quiet.stream = "none";
+        request = &quiet.base;
     }
     struct relay *relay = malloc(sizeof(*relay));
     if (relay == NULL) {

@@ -27,6 +27,29 @@ class Streams(unittest.TestCase):
         self.assertIn("waveform", [name for name, _ in received])
         farm.ask("POST /v1/run", {"session": "x"}, EVENTS).expect(404, "not-found")
 
+    def test_attempts_and_fuzzing_stream_only_if_asked(self) -> None:
+        farm = Farm(self)
+        start = {"snapshot": farm.call("snapshot", session=farm.session())["id"]}
+        request = {"start": start, "sweeps": [{"count": 300, "seed": {}}]}
+        received = list(events(begin_reply(farm.send("POST /v1/attempts", request, EVENTS))))
+        self.assertEqual([int(result["index"]) for name, data in received if name == "attempts"
+                          for result in data["results"]], list(range(300)))
+        self.assertEqual(farm.call("attempts", **request)["outcomes"], received[-1][1]["outcomes"])
+        farm.ask("POST /v1/attempts", {**request, "stream": "all"}).expect(
+            406, "invalid-argument", "come in events")
+        farm.ask("POST /v1/attempts", {**request, "reopen": {"close_with_connection": True}}
+                 ).expect(400, "invalid-argument", "lifetime_ms")
+
+        def running() -> int:
+            return int(farm.call("usage")["tenants"][0]["now"]["running_sessions"])
+
+        with farm.send("POST /v1/fuzz", {"start": start, "time_ms": 3600000}, EVENTS) as client, \
+                begin_reply(client) as response:
+            next(data for name, data in events(response)
+                 if name == "fuzz" and int(data["counts"]["executions"]) > 0)
+            wait_until(lambda: running() > 0)
+        wait_until(lambda: running() == 0)
+
     def test_a_follower_gets_whole_characters_and_keep_alives(self) -> None:
         farm = Farm(self, "server: {http_keep_alive: 10ms}")
         session = farm.session()

@@ -40,7 +40,7 @@ class Verbs(unittest.TestCase):
         blocks = re.findall(r"```console\n(.*?)```", (SOURCE / "docs/http.md").read_text(), re.S)
         steps = [step.split("\n", 1) for step in re.split(r"^\$ ", "".join(blocks), flags=re.M)[1:]]
         self.assertIn("read_variables", "".join(command for command, _ in steps))
-        for name in ("wrong_uart.elf", "right_uart.elf"):
+        for name in ("wrong_uart.elf", "right_uart.elf", "stm32f4_discovery.elf"):
             (farm.folder / name).symlink_to(EXAMPLES / name)
         script = "".join(f"{command}\nprintf '\\0'\n" for command, _ in steps)
         environment = {"PATH": os.environ["PATH"], "FARM": farm.url, "MCUFARM_TOKEN": farm.token}
