@@ -76,7 +76,7 @@ static json_t *mend_all(const json_t *properties, json_t *given)
     return arguments;
 }
 
-static bool any_is_given(const json_t *arguments, const char *names)
+bool mcp_any_is_given(const json_t *arguments, const char *names)
 {
     const char *name;
     json_t *value;
@@ -91,8 +91,8 @@ static bool any_is_given(const json_t *arguments, const char *names)
 
 bool mcp_step_is_taken(const struct mcp_step *step, const json_t *arguments)
 {
-    return (step->when == NULL || any_is_given(arguments, step->when)) &&
-           !any_is_given(arguments, step->unless);
+    return (step->when == NULL || mcp_any_is_given(arguments, step->when)) &&
+           !mcp_any_is_given(arguments, step->unless);
 }
 
 static bool step_has(const struct mcp_step *step, const char *name)
@@ -119,7 +119,7 @@ static bool check_is_used(const struct mcp_tool *tool, const json_t *arguments, 
     if (skipped == NULL) {
         return true;
     }
-    bool is_barred = any_is_given(arguments, skipped->unless);
+    bool is_barred = mcp_any_is_given(arguments, skipped->unless);
     return mcp_problem(problem, "`%s` %s `%s`", name, is_barred ? "cannot be given with" : "needs",
                        is_barred ? skipped->unless : skipped->when);
 }

@@ -10,3 +10,6 @@ json_t *mcp_arguments_read(const struct mcp_tool *tool, enum mcp_transport trans
                            struct mcp_problem *problem);
 
 bool mcp_step_is_taken(const struct mcp_step *step, const json_t *arguments);
+
+/* Whether one of a list of names, with spaces, is among the arguments. */
+bool mcp_any_is_given(const json_t *arguments, const char *names);

@@ -30,9 +30,12 @@ static void describe(json_t *properties, const char *one, const char *help, cons
     }
 }
 
-void mcp_firmware_describe(json_t *properties, enum mcp_transport transport)
+void mcp_firmware_describe(json_t *properties, enum mcp_transport transport, bool in_full)
 {
-    if (transport == MCP_STDIO) {
+    if (!in_full) {
+        json_object_set_new(properties, transport == MCP_STDIO ? "path" : "image",
+                            json_pack("{ss}", "type", "string"));
+    } else if (transport == MCP_STDIO) {
         describe(properties, "path", "The firmware file: ELF (best), HEX or binary. Read afresh",
                  "paths");
         describe(properties, "image", "Or the id of one that the server has", NULL);

@@ -3,10 +3,8 @@
 
 #include "broker/gateway/mcp/tools.h"
 
-struct mcp_job;
-
-/* Adds their schemas. */
-void mcp_firmware_describe(json_t *properties, enum mcp_transport transport);
+/* Adds their schemas: all, or just the usual one. */
+void mcp_firmware_describe(json_t *properties, enum mcp_transport transport, bool in_full);
 
 /* Refuses a path where there may be none. */
 bool mcp_firmware_check(const json_t *arguments, enum mcp_transport transport,

@@ -60,6 +60,12 @@ struct mcp_name mcp_form_name(const ProtobufCMessageDescriptor *message,
 struct mcp_target mcp_target_of(const struct mcp_step *step, const struct mcp_argument *argument)
 {
     struct mcp_target target = {.message = schema_verb_named(step->verb)->request};
+    if (argument->in != NULL) {
+        target.message =
+            protobuf_c_message_descriptor_get_field_by_name(target.message, argument->in)
+                ->descriptor;
+    }
+    target.root = target.message;
     const char *field = argument->field;
     const char *dot = field != NULL ? strchr(field, '.') : NULL;
     if (dot != NULL) {

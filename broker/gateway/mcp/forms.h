@@ -28,7 +28,8 @@ bool mcp_field_is_among(const char *list, const ProtobufCMessageDescriptor *mess
 
 /* Where a tool's argument goes in its verb's request. */
 struct mcp_target {
-    const ProtobufCFieldDescriptor *outer; /* NULL for one of the request's own fields */
+    const ProtobufCMessageDescriptor *root; /* the request, or the message that `in` names */
+    const ProtobufCFieldDescriptor *outer;  /* NULL for one of the root's own fields */
     const ProtobufCMessageDescriptor *message;
     const ProtobufCFieldDescriptor *field; /* of `message`; NULL if the argument has none */
     struct mcp_name name;

@@ -6,6 +6,7 @@
 #include "broker/gateway/mcp/brief.h"
 #include "broker/gateway/mcp/firmware.h"
 #include "broker/gateway/mcp/keeping.h"
+#include "broker/gateway/mcp/many.h"
 #include "broker/gateway/mcp/request.h"
 #include "broker/gateway/mcp/tasks.h"
 #include "proto/wire/errors.h"
@@ -23,10 +24,16 @@ enum {
     LONGEST_RATE_WAIT_MS = 2000,
 };
 
+static bool prepare(struct mcp_job *job, const struct mcp_step *step, json_t *request)
+{
+    return step->prepare != NULL ? step->prepare(job, request)
+                                 : !step->takes_firmware || mcp_firmware_plan(job, request);
+}
+
 static bool plan_step(struct mcp_job *job, const struct mcp_step *step)
 {
     json_t *request = mcp_step_request(step, job->arguments, &job->problem);
-    if (request == NULL || (step->takes_firmware && !mcp_firmware_plan(job, request))) {
+    if (request == NULL || !prepare(job, step, request)) {
         json_decref(request);
         return false;
     }
@@ -144,11 +151,21 @@ static void merge(json_t *result, json_t *brief)
     }
 }
 
+static const Mcufarm__V1__Session *session_made_by(const struct mcp_step *step,
+                                                   const ProtobufCMessage *reply)
+{
+    if (strcmp(step->verb, "attempts") == 0) {
+        return ((const Mcufarm__V1__AttemptsReply *)reply)->session;
+    }
+    return strcmp(step->verb, "create_session") == 0 ? (const Mcufarm__V1__Session *)reply : NULL;
+}
+
 static bool finish_step(struct mcp_job *job, const struct mcp_step *step,
                         const ProtobufCMessage *reply)
 {
-    if (strcmp(step->verb, "create_session") == 0) {
-        json_string_set(job->session, ((const Mcufarm__V1__Session *)reply)->id);
+    const Mcufarm__V1__Session *made = session_made_by(step, reply);
+    if (made != NULL) {
+        json_string_set(job->session, made->id);
         job->made_session = true;
     }
     job->last_done = step;
@@ -254,12 +271,29 @@ static void on_reply(void *context, const Mcufarm__V1__Response *response)
     channel_wake_after(job->turn, wait_ms);
 }
 
+/* A request that sends events has its start, so the job's snapshot can go before a client that
+ * leaves would strand it. */
+static void on_event(void *context, const Mcufarm__V1__Event *event)
+{
+    struct mcp_job *job = context;
+    mcp_note_progress(job, event);
+    if (job->snapshot != NULL) {
+        Mcufarm__V1__DeleteSnapshotRequest request = MCUFARM__V1__DELETE_SNAPSHOT_REQUEST__INIT;
+        request.snapshot = (char *)json_string_value(job->snapshot);
+        upstream_call_verb(job->upstream, MCUFARM__V1__REQUEST__VERB_DELETE_SNAPSHOT, &request.base,
+                           NULL, NULL);
+        json_decref(mcp_take_snapshot_deletion(job));
+    }
+}
+
 static void on_progress_timer(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
     struct mcp_job *job = context;
-    json_t *notification = mcp_rpc_progress(job->progress_token, ++job->progress);
+    json_t *notification =
+        mcp_rpc_progress(job->progress_token, ++job->progress,
+                         job->progress_text[0] != '\0' ? job->progress_text : "running");
     job->host->notify(job->context, notification);
     json_decref(notification);
     channel_wake_after(job->progress_timer, PROGRESS_EVERY_MS);
@@ -267,7 +301,7 @@ static void on_progress_timer(evutil_socket_t fd, short what, void *context)
 
 static bool ask(struct mcp_job *job, struct mcp_task *task)
 {
-    static const struct upstream_handlers handlers = {.reply = on_reply};
+    static const struct upstream_handlers handlers = {on_event, on_reply};
     struct wire_json_error error;
     job->sent = wire_json_read(task->verb->request, task->request, &error);
     if (job->sent == NULL) {
@@ -293,6 +327,15 @@ static bool ask(struct mcp_job *job, struct mcp_task *task)
     return true;
 }
 
+/* However the job ends, its last task deletes the snapshot that it has made for itself. */
+static bool has_task(struct mcp_job *job)
+{
+    if (TAILQ_EMPTY(&job->tasks) && job->snapshot != NULL) {
+        mcp_task_add_chore(job, "delete_snapshot", mcp_take_snapshot_deletion(job), NULL);
+    }
+    return !TAILQ_EMPTY(&job->tasks);
+}
+
 static void on_turn(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
@@ -302,7 +345,7 @@ static void on_turn(evutil_socket_t fd, short what, void *context)
         give_up(job);
     }
     job->is_planned = true;
-    while (!TAILQ_EMPTY(&job->tasks)) {
+    while (has_task(job)) {
         if (ask(job, TAILQ_FIRST(&job->tasks))) {
             return;
         }
@@ -361,6 +404,7 @@ void mcp_job_free(struct mcp_job *job)
     json_decref(job->arguments);
     json_decref(job->progress_token);
     json_decref(job->session);
+    json_decref(job->snapshot);
     json_decref(job->result);
     free(job);
 }

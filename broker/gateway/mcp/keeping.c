@@ -220,6 +220,17 @@ static bool is_crowded(const struct mcp_job *job, const Mcufarm__V1__Usage *usag
            (job->host->is_private && usage->now->sessions >= PRIVATE_SESSIONS);
 }
 
+/* What describes the session that the job is to make, or NULL. */
+static json_t *find_creation(const struct mcp_job *job)
+{
+    const struct mcp_task *create = mcp_task_find(job, "create_session");
+    const struct mcp_task *attempts = mcp_task_find(job, "attempts");
+    if (attempts != NULL) {
+        return json_object_get(attempts->request, "reopen");
+    }
+    return create != NULL ? create->request : NULL;
+}
+
 /* The tools take at most half of a tenant's workers and images, and try to leave it a quarter
  * of the rest, since it may have other clients. */
 static void plan_within(struct mcp_job *job, const Mcufarm__V1__Usage *usage)
@@ -237,10 +248,10 @@ static void plan_within(struct mcp_job *job, const Mcufarm__V1__Usage *usage)
         job->image_bytes_allowance = PRIVATE_IMAGE_BYTES;
     }
 
-    struct mcp_task *create = mcp_task_find(job, "create_session");
+    json_t *create = find_creation(job);
     if (create != NULL) {
-        json_object_set_new(create->request, "labels", json_pack("{ss}", LABEL, LABEL_VALUE));
-        json_object_set_new(create->request, "lifetime_ms",
+        json_object_set_new(create, "labels", json_pack("{ss}", LABEL, LABEL_VALUE));
+        json_object_set_new(create, "lifetime_ms",
                             json_integer((json_int_t)job->lifetimes.spare_ms));
     }
     if (create != NULL || mcp_task_find(job, "fork") != NULL) {
@@ -273,7 +284,8 @@ void mcp_keeping_plan(struct mcp_job *job)
 {
     bool uses_session =
         json_string_length(job->session) > 0 && mcp_task_find(job, "close_session") == NULL;
-    if (uses_session || job->tool->mints_upload || mcp_task_find(job, "create_session") != NULL) {
+    if (uses_session || job->tool->mints_upload || find_creation(job) != NULL ||
+        mcp_task_find(job, "put_image") != NULL) {
         mcp_task_add_chore(job, "usage", json_object(), on_usage);
     }
 }

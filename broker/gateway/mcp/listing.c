@@ -52,10 +52,11 @@ static void apply_forms(json_t *schema, const ProtobufCMessageDescriptor *messag
 
 /* NOLINTEND(misc-no-recursion) */
 
-static json_t *field_schema(const struct mcp_target *target, enum mcp_detail detail)
+static json_t *field_schema(const struct mcp_target *target, const struct mcp_argument *argument)
 {
-    if (target->field == NULL) {
-        return of_type("string");
+    enum mcp_detail detail = argument->detail;
+    if (target->field == NULL || argument->counts_from_0) {
+        return argument->is_list ? list_of(of_type("string")) : of_type("string");
     }
     if (detail == MCP_OPAQUE) {
         json_t *one = of_type("object");
@@ -86,7 +87,7 @@ static void add_arguments(const struct mcp_step *step, enum mcp_transport transp
         if (json_object_get(properties, target.name.text) != NULL) {
             continue;
         }
-        json_t *schema = field_schema(&target, a->detail);
+        json_t *schema = field_schema(&target, a);
         if (a->help != NULL && a->help[0] == '\0') {
             json_object_del(schema, "description");
         } else if (a->help != NULL) {
@@ -97,7 +98,7 @@ static void add_arguments(const struct mcp_step *step, enum mcp_transport transp
             json_array_append_new(required, json_string(target.name.text));
         }
         if (step->takes_firmware && a == step->arguments) {
-            mcp_firmware_describe(properties, transport);
+            mcp_firmware_describe(properties, transport, step->prepare == NULL);
         }
     }
 }

@@ -236,6 +236,16 @@ static void bound_number(json_t *request, const struct mcp_argument *argument)
     json_object_set_new(request, argument->field, json_integer((json_int_t)number));
 }
 
+static bool has_only_texts(const json_t *value, bool may_be_list)
+{
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        if (!json_is_string(json_array_get(value, i))) {
+            return false;
+        }
+    }
+    return json_is_string(value) || (may_be_list && json_is_array(value));
+}
+
 static bool add_argument(json_t *request, const struct mcp_step *step,
                          const struct mcp_argument *argument, const json_t *arguments,
                          struct mcp_problem *problem)
@@ -247,12 +257,15 @@ static bool add_argument(json_t *request, const struct mcp_step *step,
         return mcp_problem(problem, "`%s` is missing%s%s", target.name.text, has_help ? ". " : "",
                            has_help ? argument->help : "");
     }
-    if (value != NULL && target.field == NULL && !json_is_string(value)) {
-        return mcp_problem(problem, "%s: expected a string", target.name.text);
+    if (value != NULL && target.field == NULL && !has_only_texts(value, argument->is_list)) {
+        return mcp_problem(problem, "%s: expected %s", target.name.text,
+                           argument->is_list ? "a list of strings" : "a string");
     }
     if (value != NULL && target.field != NULL && !is_word(value, argument->blank)) {
-        json_t *part =
-            convert_argument(schema_verb_named(step->verb)->request, &target, value, problem);
+        json_t *part = convert_argument(target.root, &target, value, problem);
+        if (argument->in != NULL) {
+            part = json_pack("{so}", argument->in, part);
+        }
         int failed = json_object_update_recursive(request, part);
         json_decref(part);
         if (failed != 0) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/gateway/mcp/tools.h"
+#include "proto/mcufarm.pb-c.h"
 
 /* The sizes of pages. */
 enum {
@@ -16,6 +17,8 @@ bool mcp_finish_run(const struct mcp_outcome *outcome);
 bool mcp_finish_console(const struct mcp_outcome *outcome);
 bool mcp_finish_uart(const struct mcp_outcome *outcome);
 bool mcp_finish_trace(const struct mcp_outcome *outcome);
+/* One of many runs, in a new object of a few lines. Takes NULL too. */
+json_t *mcp_summarise_run(const Mcufarm__V1__RunResult *result, bool with_place);
 
 /* results.c */
 bool mcp_finish_board(const struct mcp_outcome *outcome);

@@ -107,11 +107,11 @@ json_t *mcp_rpc_tool_error(json_t *id, bool is_modern, const char *text)
         json_pack("{s[{ss ss}] sb}", "content", "type", "text", "text", text, "isError", true));
 }
 
-json_t *mcp_rpc_progress(json_t *token, unsigned progress)
+json_t *mcp_rpc_progress(json_t *token, unsigned progress, const char *message)
 {
     return json_pack("{ss ss s{sO sI ss}}", "jsonrpc", "2.0", "method", "notifications/progress",
                      "params", "progressToken", token, "progress", (json_int_t)progress, "message",
-                     "running");
+                     message);
 }
 
 /* Returns false. */

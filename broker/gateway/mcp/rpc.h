@@ -54,4 +54,4 @@ struct mcp_message mcp_rpc_read(const struct mcp_envelope *envelope, const json_
 json_t *mcp_rpc_error(json_t *id, int code, const char *text);
 json_t *mcp_rpc_tool_result(json_t *id, bool is_modern, json_t *structured);
 json_t *mcp_rpc_tool_error(json_t *id, bool is_modern, const char *text);
-json_t *mcp_rpc_progress(json_t *token, unsigned progress);
+json_t *mcp_rpc_progress(json_t *token, unsigned progress, const char *message);

@@ -15,6 +15,9 @@
 enum {
     ERRORS_WITH_BACKTRACE = 3,
     RUN_TRACE_EVENTS = 10,
+    SUMMARY_FRAMES = 4,
+    SUMMARY_FINDINGS = 2,
+    SUMMARY_CONSOLE_BYTES = 160,
 };
 
 static bool stopped_by(const Mcufarm__V1__RunResult *result, const char *reasons)
@@ -156,13 +159,17 @@ static void cut_console(const struct mcp_outcome *outcome, const Mcufarm__V1__Ru
     mark_as_data(outcome->brief, "console");
 }
 
+static void cut_list(json_t *list, size_t most)
+{
+    while (json_array_size(list) > most) {
+        json_array_remove(list, json_array_size(list) - 1);
+    }
+}
+
 static void cut_trace(const struct mcp_outcome *outcome, const Mcufarm__V1__Trace *trace,
                       json_t *brief, size_t most)
 {
-    json_t *events = json_object_get(brief, "events");
-    while (json_array_size(events) > most) {
-        json_array_remove(events, json_array_size(events) - 1);
-    }
+    cut_list(json_object_get(brief, "events"), most);
     json_object_del(brief, "next_offset");
     if (trace->n_events > most ||
         trace->has_next_offset_case == MCUFARM__V1__TRACE__HAS_NEXT_OFFSET_NEXT_OFFSET) {
@@ -203,6 +210,33 @@ bool mcp_finish_run(const struct mcp_outcome *outcome)
                   RUN_TRACE_EVENTS);
     }
     return true;
+}
+
+json_t *mcp_summarise_run(const Mcufarm__V1__RunResult *result, bool with_place)
+{
+    if (result == NULL) {
+        return json_object();
+    }
+    json_t *brief = mcp_brief(&result->base);
+    arrange_findings(result, brief);
+    mcp_brief_keep(brief, result->n_findings > 0 ? "stop findings readings" : "stop readings");
+    json_t *stop = json_object_get(brief, "stop");
+    mcp_brief_keep(stop, with_place ? "reason message exit_code backtrace" : "reason exit_code");
+    cut_list(json_object_get(stop, "backtrace"), SUMMARY_FRAMES);
+    json_t *findings = json_object_get(brief, "findings");
+    cut_list(findings, SUMMARY_FINDINGS);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        mcp_brief_keep(json_array_get(findings, i), "kind severity subject message file line");
+    }
+    ProtobufCBinaryData bytes = exact_bytes(result->console_bytes, result->console);
+    bool is_long = bytes.len > SUMMARY_CONSOLE_BYTES;
+    size_t start = is_long ? character_start(bytes, bytes.len - SUMMARY_CONSOLE_BYTES) : 0;
+    if (bytes.len > 0) {
+        bool is_exact;
+        json_object_set_new(brief, is_long ? "console_end" : "console",
+                            text_of(bytes.data + start, bytes.len - start, &is_exact));
+    }
+    return brief;
 }
 
 bool mcp_finish_trace(const struct mcp_outcome *outcome)

@@ -19,7 +19,7 @@ struct mcp_task {
     bool lacks_room;     /* a limit refused it, and nothing is left to give way */
     bool needs_a_worker; /* the limit that refused it last is one that a pause makes room under */
 
-    /* For put_image. */
+    /* For put_image; `slot` also for a snapshot. */
     ProtobufCBinaryData data;
     json_t *slot;
     char address[sizeof("@0b") + 32];
@@ -40,6 +40,7 @@ struct mcp_job {
     json_t *arguments;
     json_t *progress_token;
     unsigned progress;
+    char progress_text[128];
 
     TAILQ_HEAD(mcp_tasks, mcp_task) tasks;
     struct upstream *upstream;
@@ -50,6 +51,7 @@ struct mcp_job {
 
     json_t *session; /* a string that every request shares; empty until there is one */
     bool made_session;
+    json_t *snapshot; /* the id of one that the job has made for itself, or NULL */
     struct mcp_lifetimes lifetimes;
     unsigned awake_allowance;
     uint64_t free_sessions; /* under the tenant's limit, as far as the job knows */

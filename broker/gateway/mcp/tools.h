@@ -11,6 +11,8 @@ enum mcp_transport {
     MCP_HTTP,  /* firmware is uploaded, and no file is ever opened */
 };
 
+struct mcp_job;
+
 /* Why a call failed, in words that let a model mend it. */
 struct mcp_problem {
     char text[2048];
@@ -34,15 +36,18 @@ enum mcp_need {
 
 struct mcp_argument {
     /* Of the verb's request, or "outer.inner" for a field of a message, or of each in a list. NULL
-     * for a text that only the step's `finish` reads. */
+     * for a text that only the step's `prepare` or `finish` reads. */
     const char *field;
+    const char *in;   /* a message of the request that has `field`, in place of the request */
     const char *help; /* by default the field's comment */
     const char *name; /* by default the field's, as forms.h has it */
     enum mcp_need need;
     enum mcp_detail detail;
-    const char *blank; /* a word that stands for leaving the field empty */
-    unsigned preset;   /* for a number, in place of the verb's default */
-    unsigned most;     /* a larger number is lowered to this, and `finish` says how to go on */
+    bool is_list;       /* without a field: it is a list of texts */
+    bool counts_from_0; /* a number is offered as text, since a 0 would count as left out */
+    const char *blank;  /* a word that stands for leaving the field empty */
+    unsigned preset;    /* for a number, in place of the verb's default */
+    unsigned most;      /* a larger number is lowered to this, and `finish` says how to go on */
 };
 
 /* What a step's `finish` works on. */
@@ -66,6 +71,8 @@ struct mcp_step {
     const char *keep;                     /* of the reply's fields, only these */
     const char *id_as;                    /* the result's name for the reply's `id` */
     const char *into;                     /* the result's field for all of the reply */
+    /* Completes the request. For a step that takes firmware, it also sees to that. */
+    bool (*prepare)(struct mcp_job *job, json_t *request);
     bool (*finish)(const struct mcp_outcome *outcome);
 };
 
@@ -120,6 +127,9 @@ static inline bool mcp_argument_exists(const struct mcp_argument *argument)
 
 /* Whether a list with spaces, which may be NULL, has the word. */
 bool mcp_words_have(const char *words, const char *word);
+
+/* A new list: the value if it is one, and else of the value, or empty for NULL. */
+json_t *mcp_list_of(json_t *value);
 
 /* A member that has been accepted as an unsigned number, which may be in a text; else 0. */
 uint64_t mcp_number_in(const json_t *object, const char *key);

@@ -41,3 +41,8 @@ uint64_t mcp_number_in(const json_t *object, const char *key)
     }
     return number;
 }
+
+json_t *mcp_list_of(json_t *value)
+{
+    return json_is_array(value) ? json_incref(value) : json_pack("[O*]", value);
+}

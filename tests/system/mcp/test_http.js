@@ -95,7 +95,7 @@ async function checkEarlier(alice) {
 async function checkNoPath(alice) {
   const { tools } = (await (await alice.modern('tools/list')).json()).result;
   assert.doesNotMatch(JSON.stringify(tools), /"paths?"|`path`/);
-  assert.ok(tools.length <= 20);
+  assert.ok(tools.length <= 21);
   const file = example('right_uart');
   for (const args of [{ path: file }, { paths: [file] }, { image: file }, { images: [file] }, {},
     { image: `sha256:${'0'.repeat(64)}` }]) {

@@ -143,7 +143,7 @@ async function checkCuts(call) {
 test('every tool', async (t) => {
   const peer = new Peer(t);
   const { tools } = await peer.request('tools/list');
-  assert.ok(JSON.stringify(tools).length < 16000, 'the list is in every context: keep it short');
+  assert.ok(JSON.stringify(tools).length < 19000, 'the list is in every context: keep it short');
   const validator = new AjvJsonSchemaValidator();
   const checks =
     new Map(tools.map((tool) => [tool.name, validator.getValidator(tool.inputSchema)]));
@@ -158,6 +158,9 @@ test('every tool', async (t) => {
   await checkCatalogue(call);
   await checkSession(call);
   await checkCuts(call);
+  assert.equal((await call('attempts', { board, path: moods, inputs: ['0', '7'] })).failures, 1);
+  const found = await call('fuzz', { board, path: moods, inputs: ['f'], stop_on_failure: true });
+  assert.equal(found.failures[0].kind, 'fault');
   assert.deepEqual([...uncalled], []);
   for (const { name, annotations } of tools) {
     assert.equal(annotations.readOnlyHint, /^(read|list)_/.test(name));
