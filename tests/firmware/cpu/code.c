@@ -255,6 +255,45 @@ static void a_return_goes_elsewhere(void)
     EXPECT(passed, HOT);
 }
 
+/* The vectors can be read at address 0, also from a base register that has gone below it. */
+static void addresses_wrap_around(void)
+{
+    static volatile uint32_t start = 8;
+    uint32_t differences = 0;
+    for (unsigned i = 0; i < HOT; i++) {
+        uint32_t base = start;
+        uint32_t direct = 0;
+        uint32_t wrapped = 0;
+        ASM("ldr %[direct], [%[base]]\n subs %[base], #16\n ldr %[wrapped], [%[base], #16]"
+            : [base] "+l"(base), [direct] "=&l"(direct), [wrapped] "=&l"(wrapped)
+            :
+            : "cc");
+        differences |= direct ^ wrapped;
+        base = start - 16;
+        ASM("ldr %[wrapped], [%[base], #16]" : [wrapped] "=l"(wrapped) : [base] "l"(base));
+        differences |= direct ^ wrapped;
+    }
+    EXPECT(differences, 0);
+}
+
+#if ARMV7M
+/* The loop sets no flag, and each turn steps the register that was compared before it. */
+static void flags_outlast_a_loop(void)
+{
+    for (uint32_t turns = 1; turns < HOT; turns += 7) {
+        uint32_t value = 5;
+        uint32_t left = turns;
+        ASM("cmp %[value], #5\n"
+            "1: addw %[value], %[value], #3\n subw %[left], %[left], #1\n cbz %[left], 2f\n b 1b\n"
+            "2: it ne\n movne %[value], #0"
+            : [value] "+l"(value), [left] "+l"(left)
+            :
+            : "cc");
+        EXPECT(value, 5 + 3 * turns);
+    }
+}
+#endif
+
 int main(void)
 {
     RUN(carries_and_long_shifts);
@@ -267,9 +306,11 @@ int main(void)
     RUN(code_changes_itself);
     RUN(calls_alternate_between_distant_twins);
     RUN(a_return_goes_elsewhere);
+    RUN(addresses_wrap_around);
     RUN(data_next_to_code_changes);
     RUN(handler_changes_the_code_that_it_returns_to);
 #if ARMV7M
+    RUN(flags_outlast_a_loop);
     RUN(bit_band_reaches_single_bits);
 #endif
     return probe_verdict();
