@@ -137,7 +137,7 @@ static inline uint32_t extend_loaded(uint32_t value, unsigned access)
 }
 
 /* Runs an operation whose `code` is below IR_LOAD. */
-/* NOLINTNEXTLINE(readability-function-size) */
+/* NOLINTBEGIN(readability-function-size) */
 __attribute__((always_inline)) static inline void
 operate(enum ir_code code, uint32_t *registers, const struct ir_op *op, uint32_t a, uint32_t b)
 {
@@ -248,3 +248,4 @@ operate(enum ir_code code, uint32_t *registers, const struct ir_op *op, uint32_t
         break;
     }
 }
+/* NOLINTEND(readability-function-size) */
