@@ -99,7 +99,7 @@ struct timed_run {
 struct timed_run bench_run_on_farm(const struct bench *bench, const struct mcufarm_id *image,
                                    const char *name, bool gather_coverage);
 /* As a fuzzer's execution with an empty input, which counts edges and gives no console. */
-struct timed_run bench_try_on_farm(const struct bench *bench, const struct mcufarm_id *image,
+struct timed_run bench_try_on_farm(const struct bench *bench, const struct mcufarm_id *session,
                                    const char *name);
 /* `more` arguments may be NULL. */
 struct timed_run bench_run_on_qemu(const char *machine, const char *path, const char *const *more);

@@ -205,11 +205,10 @@ struct timed_run bench_run_on_farm(const struct bench *bench, const struct mcufa
     return run;
 }
 
-struct timed_run bench_try_on_farm(const struct bench *bench, const struct mcufarm_id *image,
+struct timed_run bench_try_on_farm(const struct bench *bench, const struct mcufarm_id *session,
                                    const char *name)
 {
     double start_ms = bench_now_ms();
-    struct mcufarm_id session = bench_create(bench, bench->board, image);
     Mcufarm__V1__BufferFeed buffer = MCUFARM__V1__BUFFER_FEED__INIT;
     buffer.name = "0x20000000:1"; /* every board has RAM there */
     Mcufarm__V1__Feed feed = MCUFARM__V1__FEED__INIT;
@@ -220,7 +219,7 @@ struct timed_run bench_try_on_farm(const struct bench *bench, const struct mcufa
     target.hang_ns = TRY_LIMIT_NS;
     target.settle_ns = TRY_LIMIT_NS;
     Mcufarm__V1__TryInputRequest try = MCUFARM__V1__TRY_INPUT_REQUEST__INIT;
-    try.session = session.text;
+    try.session = (char *)session->text;
     try.target = &target;
     Mcufarm__V1__Request request = MCUFARM__V1__REQUEST__INIT;
     request.verb_case = MCUFARM__V1__REQUEST__VERB_TRY_INPUT;
@@ -240,7 +239,6 @@ struct timed_run bench_try_on_farm(const struct bench *bench, const struct mcufa
         bench_fail("%s took no edge", name);
     }
     mcufarm_message_free(reply);
-    bench_close(bench, &session);
     return run;
 }
 

@@ -75,6 +75,7 @@ struct program {
     char path[PATH_MAX];
     struct mcufarm_id image;
     struct mcufarm_id mpu_image; /* empty for an ELF without settings */
+    struct mcufarm_id trying;    /* a session; empty until the first try */
     double best_ms[SIDE_COUNT];  /* NAN while there is none */
     bool consoles_differ;
 };
@@ -149,9 +150,19 @@ static struct timed_run run_on_host(const struct bench *bench, const struct prog
     return run;
 }
 
+/* A session's first try runs the firmware several times to learn its habits, and is not timed. */
+static struct timed_run run_with_edges(const struct bench *bench, struct program *program)
+{
+    if (program->trying.text[0] == '\0') {
+        program->trying = bench_create(bench, bench->board, &program->image);
+        bench_try_on_farm(bench, &program->trying, program->name);
+    }
+    return bench_try_on_farm(bench, &program->trying, program->name);
+}
+
 /* What is left out takes a time of NAN. */
-static struct timed_run run_on(const struct bench *bench, const struct program *program,
-                               enum side side, unsigned pass)
+static struct timed_run run_on(const struct bench *bench, struct program *program, enum side side,
+                               unsigned pass)
 {
     const struct timed_run left_out = {.ms = NAN};
     struct bench interpreting = *bench;
@@ -166,7 +177,7 @@ static struct timed_run run_on(const struct bench *bench, const struct program *
                    ? bench_run_on_farm(bench, &program->mpu_image, program->name, false)
                    : left_out;
     case WITH_EDGES:
-        return bench_try_on_farm(bench, &program->image, program->name);
+        return run_with_edges(bench, program);
     case INTERPRETER:
         return pass < INTERPRETER_PASSES
                    ? bench_run_on_farm(&interpreting, &program->image, program->name, false)
@@ -295,6 +306,10 @@ void bench_speed(const struct bench *bench)
         for (unsigned i = 0; i < count; i++) {
             measure(bench, &programs[i], pass);
         }
+    }
+    bench_close(bench, &empty.trying);
+    for (unsigned i = 0; i < count; i++) {
+        bench_close(bench, &programs[i].trying);
     }
     print_table(programs, count, &empty);
     if (bench->given_count == 0) {
