@@ -27,6 +27,7 @@ struct searching {
 
     /* What the broker has said. */
     uint64_t max_executions;
+    bool stops_on_failure;
     bool must_finish;
     bool wants_coverage;
     struct waiting_input *first_waiting;
@@ -39,6 +40,7 @@ struct searching {
     /* The next reply, which points into the command's pool. */
     Mcufarm__Worker__SearchProgress progress;
     size_t told_bytes;
+    bool has_told_failure;
     unsigned told_notices;
     ProtobufCBinaryData inputs[MAX_TOLD_INPUTS];
     Mcufarm__V1__FuzzFailure *failures[MAX_TOLD_FAILURES];
@@ -141,7 +143,9 @@ static bool may_execute(void *context)
 {
     struct searching *g = context;
     struct rig *rig = &g->search.tester.rig;
-    while (!rig->abandoned && !g->must_finish && g->search.executions >= g->max_executions) {
+    bool has_enough = g->stops_on_failure && g->has_told_failure;
+    while (!rig->abandoned && !g->must_finish &&
+           (has_enough || g->search.executions >= g->max_executions)) {
         rig_pause_now(rig);
     }
     return !rig->abandoned && !g->must_finish;
@@ -171,6 +175,7 @@ static void found_failure(void *context, Mcufarm__V1__FuzzFailure *failure)
 {
     struct searching *g = context;
     g->failures[g->progress.n_failures++] = failure;
+    g->has_told_failure = true;
     end_if_full(g, protobuf_c_message_get_packed_size(&failure->base));
 }
 
@@ -230,6 +235,7 @@ void searching_serve(struct session *session, const Mcufarm__Worker__SearchQuant
     struct searching *g = link_calloc(1, sizeof(*g));
     struct search *s = &g->search;
     g->session = session;
+    g->stops_on_failure = quantum->begin->stop_on_failure;
     g->end_of_waiting = &g->first_waiting;
     s->host = (struct search_host){may_execute, found_input, found_failure, knows_failure, g};
     s->tester.rig.pause = end_quantum;

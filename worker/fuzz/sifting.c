@@ -128,9 +128,7 @@ static void join_corpus(struct search *s, struct entry *entry, const struct nove
     }
     s->patience = patience_for_both(s->patience, entry->patience);
     corpus_add(&s->corpus, edges, entry);
-    if (is_own) {
-        s->host.found_input(s->host.context, draft_input(&entry->input));
-    }
+    s->host.found_input(s->host.context, draft_input(&entry->input));
 }
 
 /* ---- Judging */

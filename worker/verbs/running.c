@@ -164,6 +164,10 @@ Mcufarm__V1__Stop running_describe_stop(struct session *session)
 void running_quantum(struct session *session, const Mcufarm__Worker__Quantum *quantum)
 {
     struct machine *m = session->machine;
+    struct sim_error no_lines;
+    if (quantum->begin != NULL && quantum->may_lack_lines && quantum->begin->gather_coverage) {
+        quantum->begin->gather_coverage = measures_check_coverage(session, &no_lines);
+    }
     if (quantum->begin != NULL && !begin(session, quantum->begin)) {
         return;
     }

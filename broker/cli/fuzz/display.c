@@ -87,7 +87,6 @@ static void print_coverage(const Mcufarm__V1__Coverage *coverage, const char *pa
         all.covered_functions += coverage->files[i]->covered_functions;
     }
     if (all.lines == 0) {
-        puts("coverage: no lines to count, as the images have no debug information");
         return;
     }
     printf("coverage: %" PRIu32 " of %" PRIu32 " lines (%" PRIu64 "%%), %" PRIu32 " of %" PRIu32

@@ -14,18 +14,19 @@ enum {
     INPUT_OVERHEAD_BYTES = 4, /* in a message */
 };
 
-static bool has_input(const struct corpus *corpus, ProtobufCBinaryData input, uint64_t hash)
+static struct corpus_entry *find(const struct corpus *corpus, ProtobufCBinaryData input,
+                                 uint64_t hash)
 {
     uint32_t link = corpus->buckets[hash % CORPUS_BUCKETS];
     for (unsigned searched = 0; link != 0 && searched < BUCKET_MAX_SEARCHED; searched++) {
         const ProtobufCBinaryData *other = &corpus->inputs[link - 1];
         if (corpus->entries[link - 1].hash == hash && other->len == input.len &&
             (input.len == 0 || memcmp(other->data, input.data, input.len) == 0)) {
-            return true;
+            return &corpus->entries[link - 1];
         }
         link = corpus->entries[link - 1].older;
     }
-    return false;
+    return NULL;
 }
 
 static bool make_room(struct corpus *corpus, size_t bytes)
@@ -54,7 +55,10 @@ static bool make_room(struct corpus *corpus, size_t bytes)
 void corpus_add(struct corpus *corpus, ProtobufCBinaryData input, uint32_t origin)
 {
     uint64_t hash = XXH3_64bits(input.len > 0 ? (const void *)input.data : "", input.len);
-    if (has_input(corpus, input, hash)) {
+    bool is_valued = origin != CORPUS_FROM_CLIENT;
+    struct corpus_entry *known = find(corpus, input, hash);
+    if (known != NULL) {
+        known->is_valued |= is_valued;
         return;
     }
     uint8_t *copy = make_room(corpus, input.len) ? malloc(MAX(input.len, 1)) : NULL;
@@ -67,7 +71,7 @@ void corpus_add(struct corpus *corpus, ProtobufCBinaryData input, uint32_t origi
     }
     uint32_t *bucket = &corpus->buckets[hash % CORPUS_BUCKETS];
     corpus->inputs[corpus->count] = (ProtobufCBinaryData){input.len, copy};
-    corpus->entries[corpus->count] = (struct corpus_entry){hash, origin, *bucket};
+    corpus->entries[corpus->count] = (struct corpus_entry){hash, origin, *bucket, is_valued};
     corpus->bytes += input.len;
     *bucket = (uint32_t)++corpus->count;
 }

@@ -11,6 +11,7 @@ struct corpus_entry {
     uint64_t hash;
     uint32_t origin; /* a worker's number, or CORPUS_FROM_CLIENT */
     uint32_t older;  /* 1 more than the index of the previous one in its bucket, or 0 */
+    bool is_valued;  /* a worker has said that it reaches something new */
 };
 
 enum {

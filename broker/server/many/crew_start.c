@@ -168,6 +168,7 @@ void member_run_to_start(struct member *member)
     Mcufarm__Worker__Quantum quantum = MCUFARM__WORKER__QUANTUM__INIT;
     quantum.begin = member->quanta++ == 0 ? &run : NULL;
     quantum.host_time_us = QUANTUM_US;
+    quantum.may_lack_lines = true;
     Mcufarm__Worker__Command command = MCUFARM__WORKER__COMMAND__INIT;
     command.kind_case = MCUFARM__WORKER__COMMAND__KIND_QUANTUM;
     command.quantum = &quantum;

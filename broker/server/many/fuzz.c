@@ -58,7 +58,6 @@ static void release_search(void *state)
     }
     corpus_image_release(&search->saving);
     corpus_free(&search->corpus);
-    free(search->is_worth_keeping);
     fuzz_failures_free(&search->failures);
     wire_free(search->coverage);
     for (size_t i = 0; i < search->notice_count; i++) {
@@ -71,6 +70,10 @@ static void release_search(void *state)
 static void conclude(struct search *search)
 {
     search->counts.elapsed_ms = crew_elapsed_ms(search->crew);
+    if (search->has_begun && !TAILQ_EMPTY(&search->seekers)) {
+        fuzz_add_notice(search, "the search did not finish: failures may have smaller inputs, and "
+                                "the coverage may be missing");
+    }
     crew_close(search->crew);
     search->crew = NULL;
     release_event(&search->timer);
@@ -129,8 +132,6 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     check_limits(search);
     struct connection *connection = search->call->connection;
     if (search->end != FUZZ_END_NONE && search->counts.elapsed_ms >= search->finish_by_ms) {
-        fuzz_add_notice(search, "there was no time to finish: failures may have smaller inputs, "
-                                "and the coverage may be missing");
         conclude(search);
     } else if (search->has_begun && connection != NULL && !connection_is_congested(connection)) {
         fuzz_report_progress(search);
@@ -318,12 +319,14 @@ static void take_progress(struct search *search, struct seeker *seeker,
         corpus_add(&search->corpus, progress->inputs[i], seeker->member->number);
     }
     take_failures(search, seeker, progress);
-    for (size_t i = 0; i < progress->n_notices; i++) {
+    for (size_t i = 0; i < progress->n_notices && search->notice_count < FUZZ_MAX_WORKER_NOTICES;
+         i++) {
         fuzz_add_notice(search, progress->notices[i]);
     }
     if (progress->finished && covers_lines(seeker)) {
         search->coverage = progress->coverage;
         progress->coverage = NULL;
+        search->is_corpus_judged = true;
     }
     Mcufarm__V1__FuzzCounts *counts = &search->counts;
     counts->executions += progress->executions - seeker->executions;

@@ -7,7 +7,8 @@
 #include "broker/server/many/fuzz_failures.h"
 
 enum {
-    FUZZ_MAX_NOTICES = 16
+    FUZZ_MAX_NOTICES = 16,
+    FUZZ_MAX_WORKER_NOTICES = 12, /* which leaves room for all of the broker's */
 };
 
 enum fuzz_end {
@@ -37,7 +38,7 @@ struct search {
     Mcufarm__V1__FuzzCounts counts;
     struct corpus corpus;
     size_t reported_inputs; /* the client has, or gave, the corpus up to here */
-    bool *is_worth_keeping; /* for each of the corpus, if a worker has judged it all */
+    bool is_corpus_judged;  /* a worker has run all of it */
     struct fuzz_failures failures;
     Mcufarm__V1__Coverage *coverage;
     char *notices[FUZZ_MAX_NOTICES];

@@ -130,9 +130,6 @@ static void on_saved(struct call *call, const char *id, const struct failure *fa
     if (failure != NULL) {
         struct failure notice = *failure;
         fail_with_preface(&notice, "the corpus was not saved");
-        if (search->notice_count == FUZZ_MAX_NOTICES) {
-            free(search->notices[--search->notice_count]);
-        }
         fuzz_add_notice(search, notice.message);
     }
     reply(search, id);
@@ -140,11 +137,15 @@ static void on_saved(struct call *call, const char *id, const struct failure *fa
 
 static void save_corpus(struct search *search)
 {
-    const struct corpus *corpus = &search->corpus;
+    struct corpus *corpus = &search->corpus;
+    /* So that a search that resumes finds them again at once. */
+    for (size_t i = 0; i < search->failures.count; i++) {
+        corpus_add(corpus, search->failures.list[i]->input, search->failures.notes[i].finder);
+    }
     ProtobufCBinaryData *kept = calloc(corpus->count + 1, sizeof(*kept));
     size_t count = 0;
     for (size_t i = 0; kept != NULL && i < corpus->count; i++) {
-        if (search->is_worth_keeping == NULL || search->is_worth_keeping[i]) {
+        if (!search->is_corpus_judged || corpus->entries[i].is_valued) {
             kept[count++] = corpus->inputs[i];
         }
     }

@@ -42,6 +42,7 @@ struct trial {
 #define OWN "{'session': '$session'"
 #define BOARD "{'board': 'stm32f4_discovery', 'images': ['$image']"
 #define FLASH "'type': 'w25q80', 'name': 'flash', 'pins': {'cs': 'PE7'}"
+#define BRIEF "'max_executions': 1, 'max_workers': 1"
 
 static const struct trial trials[] = {
     {"list_boards", "{}", .rank = SESSION},
@@ -78,6 +79,10 @@ static const struct trial trials[] = {
     {"read_stacks", OWN "}", .rank = SESSION},
     {"read_coverage", OWN "}", .rank = SESSION},
     {"read_trace", OWN "}", .rank = SESSION},
+    {"try_input", OWN ", 'data': 'Kw=='}", .rank = SESSION},
+    {"fuzz", "{'start': " BOARD ", 'parts': [{" FLASH ", 'contents_image': '$image'}]}, " BRIEF "}",
+     .rank = TENANT},
+    {"fuzz", "{'start': {'snapshot': '$snapshot'}, " BRIEF "}", .rank = TENANT},
     {"reset", OWN "}", .rank = SESSION},
     {"reflash", OWN ", 'images': ['$image']}", .rank = SESSION},
     {"pause", OWN "}", .rank = SESSION},

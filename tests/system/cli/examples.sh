@@ -61,6 +61,8 @@ page_export() {
     printed ses_ 'Hello from'
 }
 
+page_fuzzing() { run_by tests/system/cli/test_manual.c; }
+
 page_fuzzing-the-farm() {
     cannot_run 'tests/fuzz/run' 'it makes a build of its own, and takes minutes'
 }

@@ -18,10 +18,11 @@ static void add_line(struct buffer *buffer, const char *line)
     buffer_append(buffer, "\n", 1);
 }
 
-static struct examples read_examples(char *page)
+static struct examples read_examples(char *page, const char *preamble)
 {
     struct examples examples = {.script.size = 0};
     add_line(&examples.script, "set -e; PATH=$(dirname \"$0\"):$PATH");
+    add_line(&examples.script, preamble);
     const char *block = "";
     bool continued = false;
     while (page != NULL) {
@@ -56,10 +57,10 @@ static const char *find_line(const char *printed, char *line)
     return printed;
 }
 
-static void check_examples(const char *path)
+static void check_examples_after(const char *path, const char *preamble)
 {
     struct buffer page = buffer_from_file(path);
-    struct examples examples = read_examples((char *)page.bytes);
+    struct examples examples = read_examples((char *)page.bytes, preamble);
     assert_true(examples.output.size > 0);
     write_file("gauge.json", buffer_text(&examples.json), examples.json.size);
     assert_true(symlink(FIRMWARE_FILE(""), "build") == 0 || errno == EEXIST);
@@ -75,6 +76,11 @@ static void check_examples(const char *path)
     buffer_free(&examples.output);
     buffer_free(&examples.json);
     buffer_free(&page);
+}
+
+static void check_examples(const char *path)
+{
+    check_examples_after(path, "");
 }
 
 static void test_the_examples_of_wiring_print_what_the_page_says(void **state)
@@ -93,6 +99,16 @@ static void test_the_examples_of_debugging_print_what_the_page_says(void **state
 {
     (void)state;
     check_examples(SOURCE_FILE("docs/debugging.md"));
+}
+
+/* The host's settings are left as they are, and so AFL++ is not to check them. */
+static void test_the_examples_of_fuzzing_print_what_the_page_says(void **state)
+{
+    (void)state;
+    check_examples_after(
+        SOURCE_FILE("docs/fuzzing.md"),
+        "afl-fuzz() { env -u ASAN_OPTIONS -u LSAN_OPTIONS AFL_SKIP_CPUFREQ=1 AFL_NO_AFFINITY=1 "
+        "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1 afl-fuzz -t 60000 \"$@\"; }");
 }
 
 /* Each block of YAML follows the words "As `FILE`". */
@@ -161,6 +177,7 @@ int main(void)
         cmocka_unit_test(test_the_examples_of_debugging_print_what_the_page_says),
         cmocka_unit_test(test_the_examples_of_scenarios_print_what_the_page_says),
         cmocka_unit_test(test_the_examples_of_attempts_print_what_the_page_says),
+        cmocka_unit_test(test_the_examples_of_fuzzing_print_what_the_page_says),
         cmocka_unit_test(test_the_parts_of_its_table_can_be_attached),
         cmocka_unit_test(test_every_other_shell_example_runs_or_has_a_reason),
     };

@@ -165,6 +165,11 @@ def check_server(schemas: Any, mcufarm: str, firmware: str) -> None:
                           labels={"job": "1"}, parts=[{"type": "24c02"}], lifetime_ms=3600000)["id"]
     use_machine(server, session)
     use_snapshots(server, session)
+    target = {"fail_at": ["add"]}
+    line = base64.b64encode(b"add 1\n").decode()
+    assert "failure" in server.call("try_input", session=session, target=target, data=line)
+    assert server.call("fuzz", start={"board": "stm32f4_discovery", "images": [image]},
+                       target=target, inputs=[line], max_executions=1)["failures"]
     server.call("reflash", session=session, images=[image])
     token = server.call("create_token", tenant="alice")["token"]
     for verb in ("list_boards", "list_part_types", "list_images", "list_sessions", "list_tokens",

@@ -4,7 +4,7 @@ mcufarm_firmware(obedient BOARD stm32f4_discovery HEX SOURCES obedient.c)
 mcufarm_firmware(obedient_microbit BOARD microbit SOURCES obedient.c)
 
 # Takes the place of mcufarm-worker beside a copy of the broker.
-add_executable(stand_in_worker stand_in.c stand_in_attempts.c)
+add_executable(stand_in_worker stand_in.c stand_in_attempts.c stand_in_search.c)
 target_link_libraries(stand_in_worker PRIVATE worker)
 
 add_library(test_farm STATIC farm.c peer.c processes.c)

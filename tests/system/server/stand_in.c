@@ -276,6 +276,9 @@ static void serve(const struct code_memory *code)
     if (behaviour == PRETEND_TO_ATTEMPT) {
         pretend_to_attempt();
     }
+    if (behaviour == PRETEND_TO_SEARCH) {
+        pretend_to_search();
+    }
     for (;;) {
         misbehave(behaviour, code, await_command());
     }

@@ -49,4 +49,8 @@ enum behaviour {
     TRY_WRITE_IMAGE,
     TRY_MUCH_MEMORY,
     TRY_SOME_MEMORY,
+
+    PRETEND_TO_SEARCH = 100, /* as stand_in_search.c says */
 };
+
+_Noreturn void pretend_to_search(void);
