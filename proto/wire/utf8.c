@@ -52,14 +52,18 @@ bool utf8_is_valid(const char *text)
     return valid_prefix((const uint8_t *)text, size) == size;
 }
 
+void utf8_mend_bytes(uint8_t *bytes, size_t size)
+{
+    size_t at = valid_prefix(bytes, size);
+    while (at < size) {
+        bytes[at] = '?';
+        at += valid_prefix(bytes + at, size - at);
+    }
+}
+
 void utf8_mend(char *text)
 {
-    size_t size = strlen(text);
-    size_t at = valid_prefix((const uint8_t *)text, size);
-    while (at < size) {
-        text[at] = '?';
-        at += valid_prefix((const uint8_t *)text + at, size - at);
-    }
+    utf8_mend_bytes((uint8_t *)text, strlen(text));
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): no message contains itself, so the schema bounds the depth */

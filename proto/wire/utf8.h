@@ -10,6 +10,7 @@ bool utf8_is_valid(const char *text);
 
 /* Overwrites each byte that is no part of a character with '?'. */
 void utf8_mend(char *text);
+void utf8_mend_bytes(uint8_t *bytes, size_t size); /* a NUL is replaced too */
 
 /* Mends every string of a message that wire_unpack made, at any depth. */
 void utf8_mend_message(ProtobufCMessage *message);

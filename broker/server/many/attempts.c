@@ -263,8 +263,7 @@ static bool read_choices(struct batch *batch, struct failure *failure)
     return true;
 }
 
-static bool count_attempts(struct batch *batch, struct attempts_cursor *list,
-                           struct failure *failure)
+static bool count_attempts(struct batch *batch, struct encoded *list, struct failure *failure)
 {
     Mcufarm__V1__AttemptsRequest counted = *batch->call->request->attempts;
     if (counted.n_attempts > 0) {
@@ -282,7 +281,7 @@ static bool count_attempts(struct batch *batch, struct attempts_cursor *list,
            fail_as(failure, WIRE_ERROR_INVALID_ARGUMENT, "%s", problem);
 }
 
-static bool plan_portions(struct batch *batch, struct attempts_cursor list, struct failure *failure)
+static bool plan_portions(struct batch *batch, struct encoded list, struct failure *failure)
 {
     uint64_t first = 0;
     batch->end = batch->plan.total;
@@ -337,7 +336,7 @@ static void start_attempts(struct call *call)
     call->state = batch;
     call->release = release_batch;
     struct failure failure;
-    struct attempts_cursor list = {.at = NULL};
+    struct encoded list = {.at = NULL};
     if (!count_attempts(batch, &list, &failure) || !read_choices(batch, &failure) ||
         !plan_portions(batch, list, &failure) || !open_crew(batch, list.at != NULL, &failure) ||
         !batch_deal(batch, &failure)) {

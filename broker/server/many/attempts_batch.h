@@ -35,9 +35,9 @@ struct portion {
     uint64_t first;
     uint64_t count;
     uint64_t received;
-    struct attempts_cursor cursor; /* at the listed attempt that `first` belongs to */
-    struct hand *hand;             /* while a worker has it */
-    STAILQ_HEAD(, piece) pieces;   /* that wait for their turn */
+    struct encoded cursor;       /* at the listed attempt that `first` belongs to */
+    struct hand *hand;           /* while a worker has it */
+    STAILQ_HEAD(, piece) pieces; /* that wait for their turn */
 };
 
 /* What the verb knows of a member of its crew. */
@@ -86,7 +86,7 @@ void batch_fail(struct batch *batch, const struct failure *failure);
 
 /* Returns NULL without memory. It goes after `before`, or first. */
 struct portion *portion_insert(struct batch *batch, struct portion *before, uint64_t first,
-                               uint64_t count, struct attempts_cursor cursor);
+                               uint64_t count, struct encoded cursor);
 
 /* Gives idle workers portions, hires more, and asks for their turns. */
 bool batch_deal(struct batch *batch, struct failure *failure);

@@ -28,7 +28,7 @@ static bool no_memory(struct failure *failure)
 /* ---- Portions */
 
 struct portion *portion_insert(struct batch *batch, struct portion *before, uint64_t first,
-                               uint64_t count, struct attempts_cursor cursor)
+                               uint64_t count, struct encoded cursor)
 {
     struct portion *portion = malloc(sizeof(*portion));
     if (portion == NULL) {
@@ -52,7 +52,7 @@ static bool shorten(struct batch *batch, struct portion *portion, uint64_t count
         return true;
     }
     uint64_t first = portion->first + count;
-    struct attempts_cursor cursor = portion->cursor;
+    struct encoded cursor = portion->cursor;
     attempts_list_skip(&cursor, sweeps_attempt_of(&batch->plan, first) -
                                     sweeps_attempt_of(&batch->plan, portion->first));
     if (portion_insert(batch, portion, first, portion->count - count, cursor) == NULL) {
@@ -88,8 +88,8 @@ static uint64_t portion_size(const struct batch *batch)
 
 /* ---- Listed attempts */
 
-static bool read_listed(struct attempts_cursor *cursor, uint64_t place,
-                        Mcufarm__V1__Attempt **attempt, struct failure *failure)
+static bool read_listed(struct encoded *cursor, uint64_t place, Mcufarm__V1__Attempt **attempt,
+                        struct failure *failure)
 {
     enum wire_status status = attempts_list_read(cursor, attempt);
     if (status == WIRE_TOO_LARGE || status == WIRE_TOO_COMPLEX) {
@@ -153,7 +153,7 @@ static bool gather_listed(const struct batch *batch, struct hand *hand,
     if (hand->listed == NULL) {
         return no_memory(failure);
     }
-    struct attempts_cursor cursor = portion->cursor;
+    struct encoded cursor = portion->cursor;
     while (hand->listed_count < wanted &&
            cursor.at - portion->cursor.at < PORTION_MAX_LISTED_BYTES) {
         Mcufarm__V1__Attempt *attempt;
@@ -355,7 +355,7 @@ bool batch_deal(struct batch *batch, struct failure *failure)
     while (portion != NULL && could_place(batch) &&
            (batch_has_room(batch) || portion == TAILQ_FIRST(&batch->portions))) {
         Mcufarm__V1__Attempt *attempt = NULL;
-        struct attempts_cursor cursor = portion->cursor;
+        struct encoded cursor = portion->cursor;
         uint64_t listed_at = sweeps_attempt_of(&batch->plan, portion->first);
         bool placed = (cursor.at == NULL || read_listed(&cursor, listed_at, &attempt, failure)) &&
                       place(batch, portion, attempt, failure);

@@ -1,32 +1,46 @@
-/* A request's `attempts` stay encoded until their turn comes. Decoded, 100,000 of them would take
- * ten times the memory, and hold up the event loop for a tenth of a second. */
+/* The two long lists of the verb, which the broker keeps encoded: a request's `attempts`, until a
+ * worker needs them, and a worker's `results`, which it checks and passes on. */
 #pragma once
 
-#include "proto/mcufarm.pb-c.h"
-#include "proto/wire/frame.h"
+#include "broker/server/many/encoded.h"
+#include "proto/worker.pb-c.h"
 
 enum {
-    ATTEMPTS_MAX_LISTED = 1000 * 1000,
-    /* To decode the rest of such a request, with the inputs of its sweeps. */
-    ATTEMPTS_SPARE_BYTES = 24 * 1024 * 1024,
+    ATTEMPTS_MAX_LISTED = 1000 * 1000
 };
 
-/* A place in the list. It points into the request. */
-struct attempts_cursor {
-    const uint8_t *at;
-    const uint8_t *end;
-};
-
-/* In place of wire_unpack for the frame of a Request, which it may overwrite. */
+/* For the readers of clients' requests and of workers' replies. */
 enum wire_status attempts_unpack_request(uint8_t *bytes, size_t size, struct wire_budget *budget,
                                          ProtobufCMessage **message);
+enum wire_status attempts_unpack_reply(uint8_t *bytes, size_t size, struct wire_budget *budget,
+                                       ProtobufCMessage **message);
 
-/* For a request that was so decoded: where its list begins. Returns the length, which is one more
- * than ATTEMPTS_MAX_LISTED for any longer list. */
-uint64_t attempts_list_open(const Mcufarm__V1__AttemptsRequest *request,
-                            struct attempts_cursor *cursor);
+/* ---- Attempts */
 
-void attempts_list_skip(struct attempts_cursor *cursor, uint64_t count);
+/* Returns the length too, which is one more than ATTEMPTS_MAX_LISTED for any longer list. */
+uint64_t attempts_list_open(const Mcufarm__V1__AttemptsRequest *request, struct encoded *cursor);
+
+void attempts_list_skip(struct encoded *cursor, uint64_t count);
 
 /* Decodes the next one, for wire_free, and moves on. */
-enum wire_status attempts_list_read(struct attempts_cursor *cursor, Mcufarm__V1__Attempt **attempt);
+enum wire_status attempts_list_read(struct encoded *cursor, Mcufarm__V1__Attempt **attempt);
+
+/* ---- Results */
+
+struct encoded results_of(const Mcufarm__Worker__BatchProgress *progress);
+
+/* Whether it is an AttemptResult that any client can decode, with this index and verdict and no
+ * outcome. It mends the text, and adds the size of the console to `*console_bytes`. */
+bool result_check(struct encoded result, uint64_t index, bool success, uint64_t *console_bytes);
+
+enum {
+    RESULT_MAX_GROWTH_BYTES = 16,
+    RESULT_NO_OUTCOME = -1,
+};
+
+/* Writes it as an item of an AttemptsProgress, with its outcome's number, and returns the end. */
+uint8_t *result_put(uint8_t *bytes, struct encoded result, int outcome);
+
+/* Makes the results that were so put those of `progress`. It borrows `field`. */
+void results_lend(Mcufarm__V1__AttemptsProgress *progress, ProtobufCMessageUnknownField *field,
+                  struct encoded items);

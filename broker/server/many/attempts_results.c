@@ -66,22 +66,22 @@ static const char *check_results(const struct batch *batch, uint64_t first,
                                  const Mcufarm__Worker__BatchProgress *progress)
 {
     static const char offence[] = "sent other results than it was asked for";
-    size_t used = 0;
+    struct encoded results = results_of(progress);
+    uint64_t console_bytes = 0;
     for (size_t i = 0; i < progress->n_keys; i++) {
         uint64_t key = progress->keys[i];
         if (i + 1 < progress->n_keys && verdicts_have(batch->stopping, key)) {
             return "went on past the attempt to stop at";
         }
-        if (!verdicts_have(batch->streamed, key)) {
-            continue;
-        }
-        if (used == progress->n_results || progress->results[used]->index != first + i ||
-            (progress->results[used]->success != 0) != key_is_success(key)) {
+        struct encoded result;
+        if (verdicts_have(batch->streamed, key) &&
+            !(encoded_next_item(&results, &result) &&
+              result_check(result, first + i, key_is_success(key), &console_bytes))) {
             return offence;
         }
-        used++;
     }
-    return used == progress->n_results ? NULL : offence;
+    crew_count_output(batch->crew, console_bytes);
+    return results.at == results.end ? NULL : offence;
 }
 
 static const char *check_outcomes(const struct batch *batch, uint64_t first,
@@ -119,9 +119,33 @@ static const char *check(const struct batch *batch, const struct portion *portio
 
 /* ---- Delivering */
 
-static void send_event(struct batch *batch, const Mcufarm__Worker__BatchProgress *progress,
+/* Gives each its outcome's number. Returns their end. */
+static uint8_t *put_results(struct batch *batch, const Mcufarm__Worker__BatchProgress *progress,
+                            uint8_t *bytes)
+{
+    struct encoded results = results_of(progress);
+    for (size_t i = 0; i < progress->n_keys; i++) {
+        struct encoded result;
+        if (verdicts_have(batch->streamed, progress->keys[i]) &&
+            encoded_next_item(&results, &result)) {
+            const Mcufarm__V1__Outcome *outcome =
+                tally_outcome_of(&batch->tally, progress->keys[i]);
+            bytes = result_put(bytes, result,
+                               outcome != NULL ? (int)outcome->number : RESULT_NO_OUTCOME);
+        }
+    }
+    return bytes;
+}
+
+/* Returns false without memory. */
+static bool send_event(struct batch *batch, const Mcufarm__Worker__BatchProgress *progress,
                        unsigned known_outcomes)
 {
+    uint8_t *bytes =
+        malloc(encoded_size(results_of(progress)) + progress->n_keys * RESULT_MAX_GROWTH_BYTES);
+    if (bytes == NULL) {
+        return false;
+    }
     struct attempts_tally *tally = &batch->tally;
     Mcufarm__V1__AttemptsProgress news = MCUFARM__V1__ATTEMPTS_PROGRESS__INIT;
     news.total = batch->plan.total;
@@ -129,24 +153,20 @@ static void send_event(struct batch *batch, const Mcufarm__Worker__BatchProgress
     news.failures = tally->failures;
     news.outcomes = tally->outcomes + known_outcomes;
     news.n_outcomes = tally->outcome_count - known_outcomes;
-    news.results = progress->results;
-    news.n_results = progress->n_results;
+    ProtobufCMessageUnknownField results;
+    results_lend(&news, &results, (struct encoded){bytes, put_results(batch, progress, bytes)});
     Mcufarm__V1__Event event = MCUFARM__V1__EVENT__INIT;
     event.kind_case = MCUFARM__V1__EVENT__KIND_ATTEMPTS;
     event.attempts = &news;
     call_send_event(batch->call, &event);
-
-    uint64_t console_bytes = 0;
-    for (size_t i = 0; i < progress->n_results; i++) {
-        console_bytes += strlen(progress->results[i]->console);
-    }
-    crew_count_output(batch->crew, console_bytes);
+    free(bytes);
+    return true;
 }
 
 static bool deliver_piece(struct batch *batch, const struct piece *piece, struct failure *failure)
 {
     struct attempts_tally *tally = &batch->tally;
-    Mcufarm__Worker__BatchProgress *progress = piece->progress;
+    const Mcufarm__Worker__BatchProgress *progress = piece->progress;
     unsigned known_outcomes = tally->outcome_count;
     uint64_t known_failures = tally->failures;
     enum tally_status status = tally_add(tally, piece->first, progress);
@@ -158,12 +178,11 @@ static bool deliver_piece(struct batch *batch, const struct piece *piece, struct
         return fail_as(failure, WIRE_ERROR_SESSION_LOST,
                        "the request could not go on: a worker did not describe a new outcome");
     }
-    if (status == TALLY_NO_MEMORY) {
+    if (status == TALLY_NO_MEMORY || !send_event(batch, progress, known_outcomes)) {
         errno = ENOMEM;
-        return fail_with_errno(failure, "keep an outcome");
+        return fail_with_errno(failure, "pass on the results");
     }
     metrics_count_attempts(batch->call->broker, progress->n_keys, tally->failures - known_failures);
-    send_event(batch, progress, known_outcomes);
     return true;
 }
 

@@ -138,10 +138,9 @@ static bool has_room(const struct attempts_tally *tally)
     return tally->outcome_count < tally->max_outcomes && tally->outcome_bytes < RESULTS_MAX_BYTES;
 }
 
-/* `told` and `result` are the attempt's, or NULL. */
+/* `told` is the attempt's, or NULL. */
 static enum tally_status count(struct attempts_tally *tally, uint64_t index, uint64_t key,
-                               const Mcufarm__Worker__KeyedOutcome *told,
-                               Mcufarm__V1__AttemptResult *result)
+                               const Mcufarm__Worker__KeyedOutcome *told)
 {
     struct outcome **place = place_of(tally, key);
     if (*place == NULL && has_room(tally)) {
@@ -157,30 +156,26 @@ static enum tally_status count(struct attempts_tally *tally, uint64_t index, uin
     if (outcome != NULL) {
         outcome_count(outcome, index);
     }
-    if (result != NULL) {
-        result->has_outcome_case = outcome != NULL
-                                       ? MCUFARM__V1__ATTEMPT_RESULT__HAS_OUTCOME_OUTCOME
-                                       : MCUFARM__V1__ATTEMPT_RESULT__HAS_OUTCOME__NOT_SET;
-        result->outcome = outcome != NULL ? outcome->message.number : 0;
-    }
     return TALLY_OK;
 }
 
 enum tally_status tally_add(struct attempts_tally *tally, uint64_t first,
-                            Mcufarm__Worker__BatchProgress *progress)
+                            const Mcufarm__Worker__BatchProgress *progress)
 {
     size_t told = 0;
-    size_t results = 0;
     enum tally_status status = TALLY_OK;
     for (size_t i = 0; status == TALLY_OK && i < progress->n_keys; i++) {
         uint64_t index = first + i;
         bool is_told = told < progress->n_outcomes && progress->outcomes[told]->index == index;
-        bool has_result =
-            results < progress->n_results && progress->results[results]->index == index;
-        status = count(tally, index, progress->keys[i], is_told ? progress->outcomes[told++] : NULL,
-                       has_result ? progress->results[results++] : NULL);
+        status =
+            count(tally, index, progress->keys[i], is_told ? progress->outcomes[told++] : NULL);
     }
     return status;
+}
+
+const Mcufarm__V1__Outcome *tally_outcome_of(struct attempts_tally *tally, uint64_t key)
+{
+    return (const Mcufarm__V1__Outcome *)*place_of(tally, key);
 }
 
 enum tally_status tally_stop_at(struct attempts_tally *tally, uint64_t key,

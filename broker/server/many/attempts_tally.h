@@ -43,10 +43,13 @@ static inline bool key_is_success(uint64_t key)
 void tally_init(struct attempts_tally *tally, unsigned max_outcomes);
 void tally_release(struct attempts_tally *tally);
 
-/* Counts the next attempts, whose `outcomes` and `results` must be in order and among them, and
- * gives each result its outcome's number. They begin at number `first`. */
+/* Counts the next attempts, from number `first`. Their `outcomes` must be in order and among them.
+ */
 enum tally_status tally_add(struct attempts_tally *tally, uint64_t first,
-                            Mcufarm__Worker__BatchProgress *progress);
+                            const Mcufarm__Worker__BatchProgress *progress);
+
+/* NULL unless the key's outcome is told apart. */
+const Mcufarm__V1__Outcome *tally_outcome_of(struct attempts_tally *tally, uint64_t key);
 
 /* Makes this attempt `stopped_at`. */
 enum tally_status tally_stop_at(struct attempts_tally *tally, uint64_t key,

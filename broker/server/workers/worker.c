@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "broker/server/broker.h"
+#include "broker/server/many/attempts_list.h"
 #include "broker/server/tenant.h"
 #include "broker/server/workers/child.h"
 #include "broker/server/workers/internal.h"
@@ -365,7 +366,9 @@ struct worker *worker_start(struct worker_template *tmpl, const struct worker_op
         .owner = owner,
         .fd = -1,
         .timer = timer,
-        .reader = {.frame_max_bytes = WORKER_FRAME_MAX_BYTES, .spare_bytes = WORKER_SPARE_BYTES},
+        .reader = {.frame_max_bytes = WORKER_FRAME_MAX_BYTES,
+                   .spare_bytes = WORKER_SPARE_BYTES,
+                   .unpack = attempts_unpack_reply},
     };
     usage_accrue(tenant);
     tenant->worker_count++;

@@ -231,6 +231,11 @@ static void a_lying_worker_is_found_out(void **state)
         {"no result", "sent other results"},
         {"wrong index", "sent other results"},
         {"wrong verdict", "sent other results"},
+        {"own outcome", "sent other results"},
+        {"second index", "sent other results"},
+        {"padded number", "sent other results"},
+        {"short text", "sent other results"},
+        {"bad readings", "sent other results"},
         {"stray outcome", "described an outcome of no attempt"},
         {"no stop", "described an outcome of no attempt"},
         {"untold", "did not describe a new outcome"},
@@ -243,6 +248,12 @@ static void a_lying_worker_is_found_out(void **state)
                        "'run': {'until': '%s'}, 'stop_at': 'failure', " SEEDS(2) "}",
                        farm->image, PRETEND_TO_ATTEMPT, lies[i][0]);
     }
+    json_t *reply = batch_ask(farm->peer,
+                              "{'start': {'board': 'stm32f4_discovery', 'images': ['%s'], 'seed': "
+                              "%u}, 'run': {'until': 'bad text'}}",
+                              farm->image, PRETEND_TO_ATTEMPT);
+    assert_text_at(reply, "results.0.reason", "?\xc3\xa9");
+    assert_text_at(reply, "results.0.readings.variables.0.name", "?");
 }
 
 static void a_server_that_stops_gives_the_summary_so_far_and_has_logged_it(void **state)

@@ -18,6 +18,24 @@ enum {
 
 static char trick[64];
 
+#define EXTRA(number, type, literal)                                                   \
+    {                                                                                  \
+        number, PROTOBUF_C_WIRE_TYPE_##type, sizeof(literal) - 1, (uint8_t *)(literal) \
+    }
+
+/* Fields to put at the end of each result. */
+static struct {
+    const char *trick;
+    ProtobufCMessageUnknownField field;
+} extras[] = {
+    {"own outcome", EXTRA(8, VARINT, "\x01")},
+    {"second index", EXTRA(1, VARINT, "\x07")},
+    {"padded number", EXTRA(5, VARINT, "\x81\x00")},
+    {"short text", EXTRA(7, LENGTH_PREFIXED, "\x05x")},
+    {"bad readings", EXTRA(9, LENGTH_PREFIXED, "\x01\xff")},
+    {"bad text", EXTRA(9, LENGTH_PREFIXED, "\x05\x1a\x03\x0a\x01\xff")},
+};
+
 static bool is(const char *name)
 {
     return strcmp(trick, name) == 0;
@@ -56,6 +74,13 @@ static size_t tell_of(uint64_t first, uint64_t end)
         results[i].index = first + i + is("wrong index");
         results[i].success = !fails && !is("wrong verdict");
         results[i].console = console;
+        results[i].reason = is("bad text") ? "\xff\xc3\xa9" : "idle";
+        for (size_t j = 0; j < COUNT_OF(extras); j++) {
+            if (is(extras[j].trick)) {
+                results[i].base.unknown_fields = &extras[j].field;
+                results[i].base.n_unknown_fields = 1;
+            }
+        }
         list[i] = &results[i];
     }
     progress.keys = keys;
@@ -64,6 +89,7 @@ static size_t tell_of(uint64_t first, uint64_t end)
 
     Mcufarm__V1__Stop stop = MCUFARM__V1__STOP__INIT;
     Mcufarm__V1__RunResult result = MCUFARM__V1__RUN_RESULT__INIT;
+    stop.reason = is("bad text") ? "?\xc3\xa9" : "idle";
     result.stop = is("no stop") ? NULL : &stop;
     Mcufarm__Worker__KeyedOutcome outcome = MCUFARM__WORKER__KEYED_OUTCOME__INIT;
     outcome.index = is("stray outcome") ? end : first;
