@@ -99,7 +99,8 @@ static void take_share(struct batch *batch, Mcufarm__Worker__BatchShare *share)
         batch->name_uses_left = 0;
     }
     if (share->first < batch->end) {
-        report_forget_outcomes(batch->report); /* these may be the first to have them */
+        report_forget_outcomes(batch->report,
+                               share->first); /* these may be the first to have them */
     }
     wire_free(batch->share);
     batch->share = share;

@@ -34,7 +34,11 @@ struct report {
     unsigned stopping_kinds;
     bool ignores_console;
     uint32_t max_outcomes;
-    uint32_t outcomes_left;    /* that may yet be told */
+    uint32_t told_count;
+    struct {
+        uint64_t key;
+        uint64_t index;
+    } told_in_order[ATTEMPTS_MAX_OUTCOMES];
     uint64_t told[TOLD_SLOTS]; /* their keys, by open addressing; no key is 0 */
 
     /* Of the next reply. */
@@ -72,14 +76,7 @@ struct report *report_create(const Mcufarm__V1__AttemptsRequest *request, struct
     report->max_outcomes = request->max_outcomes != 0
                                ? (uint32_t)min_u64(request->max_outcomes, ATTEMPTS_MAX_OUTCOMES)
                                : ATTEMPTS_DEFAULT_OUTCOMES;
-    report->outcomes_left = report->max_outcomes;
     return report;
-}
-
-void report_forget_outcomes(struct report *report)
-{
-    memset(report->told, 0, sizeof(report->told));
-    report->outcomes_left = report->max_outcomes;
 }
 
 /* ---- Outcomes */
@@ -145,9 +142,9 @@ static uint64_t make_key(const struct machine *m, uint64_t console_hash,
 }
 
 /* Returns whether the outcome is to be told now. */
-static bool note_key(struct report *report, uint64_t key)
+static bool note_key(struct report *report, uint64_t key, uint64_t index)
 {
-    if (report->outcomes_left == 0) {
+    if (report->told_count == report->max_outcomes) {
         return false;
     }
     size_t slot = (key >> 2) % TOLD_SLOTS;
@@ -157,8 +154,19 @@ static bool note_key(struct report *report, uint64_t key)
         }
     }
     report->told[slot] = key;
-    report->outcomes_left--;
+    report->told_in_order[report->told_count].key = key;
+    report->told_in_order[report->told_count++].index = index;
     return true;
+}
+
+void report_forget_outcomes(struct report *report, uint64_t first)
+{
+    uint32_t count = report->told_count;
+    memset(report->told, 0, sizeof(report->told));
+    report->told_count = 0;
+    for (uint32_t i = 0; i < count && report->told_in_order[i].index < first; i++) {
+        note_key(report, report->told_in_order[i].key, report->told_in_order[i].index);
+    }
 }
 
 /* There is one for each streamed attempt, and printf would be a tenth of its cost. */
@@ -239,7 +247,7 @@ bool report_add(struct report *report, struct session *session, uint64_t index,
         make_key(m, report->ignores_console ? 0 : transcript_hash(console), packed, success);
     report->keys[report->key_count++] = key;
 
-    if (note_key(report, key) || stops) {
+    if (note_key(report, key, index) || stops) {
         Mcufarm__Worker__KeyedOutcome outcome = MCUFARM__WORKER__KEYED_OUTCOME__INIT;
         outcome.index = index;
         outcome.attempt = variant_describe(variant, &session->pool);

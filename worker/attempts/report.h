@@ -11,8 +11,8 @@ struct report;
 /* Fails for a wrong `stream` or `stop_at`. */
 struct report *report_create(const Mcufarm__V1__AttemptsRequest *request, struct sim_error *error);
 
-/* Has every outcome told again when it next comes. */
-void report_forget_outcomes(struct report *report);
+/* Those that were told of attempts from `first` on are told again when they next come. */
+void report_forget_outcomes(struct report *report, uint64_t first);
 
 /* For the attempt whose run has just stopped. Returns whether it is one that `stop_at` asks for. */
 bool report_add(struct report *report, struct session *session, uint64_t index,

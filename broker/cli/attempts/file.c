@@ -18,6 +18,7 @@
 enum {
     FILE_MAX_BYTES = 128 * WIRE_MIB,
     DECIMAL = 10,
+    PAIR_UTF8_BYTES = 4,
 };
 
 /* ---- Lines */
@@ -121,6 +122,43 @@ bool attempts_file_report(struct attempts_file *file, const Mcufarm__V1__Error *
 
 /* ---- Reading */
 
+/* JSON may escape a character as a pair of surrogates, which YAML refuses. Returns whether there
+ * were any, which are then written as UTF-8. */
+static bool join_surrogates(ProtobufCBinaryData *text)
+{
+    char quoted[] = "\"\\ud800\\udc00\"";
+    const size_t pair_bytes = strlen(quoted) - strlen("\"\"");
+    size_t size = text->len;
+    text->len = 0;
+    for (size_t at = 0; at < size;) {
+        json_t *joined = NULL;
+        if (size - at >= pair_bytes &&
+            strncasecmp((char *)text->data + at, "\\ud", strlen("\\ud")) == 0) {
+            memcpy(quoted + 1, text->data + at, pair_bytes);
+            joined = json_loads(quoted, JSON_DECODE_ANY, NULL);
+        }
+        bool is_pair = json_string_length(joined) == PAIR_UTF8_BYTES;
+        size_t plain_bytes = text->data[at] == '\\' && at + 1 < size ? 2 : 1;
+        size_t new_bytes = is_pair ? PAIR_UTF8_BYTES : plain_bytes;
+        memmove(text->data + text->len,
+                is_pair ? (const void *)json_string_value(joined) : text->data + at, new_bytes);
+        text->len += new_bytes;
+        at += is_pair ? pair_bytes : plain_bytes;
+        json_decref(joined);
+    }
+    return text->len < size;
+}
+
+static bool parse(struct document *document, const char *name, ProtobufCBinaryData text)
+{
+    bool parsed = document_parse(document, name, (const char *)text.data, text.len);
+    if (!parsed && join_surrogates(&text)) {
+        document_free(document);
+        parsed = document_parse(document, name, (const char *)text.data, text.len);
+    }
+    return parsed;
+}
+
 static bool read_request(struct attempts_file *file)
 {
     json_t *json = attempts_file_translate(file);
@@ -171,8 +209,7 @@ bool attempts_file_read(struct attempts_file *file, const char *path)
     ProtobufCBinaryData text;
     const char *name = file_is_standard_input(path) ? "standard input" : path;
     bool ok = file_read(file->cli, "attempts", path, FILE_MAX_BYTES, &text) &&
-              (document_parse(&file->document, name, (const char *)text.data, text.len) ||
-               report_mistake(file));
+              (parse(&file->document, name, text) || report_mistake(file));
     free(text.data);
     if (!ok || !request_connect(file->cli)) {
         return false;

@@ -94,6 +94,16 @@ static void results_are_lines_of_json(void **state)
     assert_string_equal(SHELL(0, "cat \"$1\"", "results.jsonl").out, output.out);
 }
 
+static void json_may_escape_any_character(void **state)
+{
+    (void)state;
+    static const char request[] =
+        "{\"start\":{\"board\":\"stm32f4_discovery\",\"images\":[\"obedient.elf\"]},\n\t"
+        "\"attempts\":[{\"name\":\"\\u00e9\\ud83d\\uDE00\\/\\\\ud83d\"}]}";
+    assert_text_at(json_of(MCUFARM_FED(request, 0, "attempts", "-", "--json")),
+                   "outcomes.0.attempt", "\xc3\xa9\xf0\x9f\x98\x80/\\ud83d");
+}
+
 static void a_success_that_was_asked_for_is_status_0(void **state)
 {
     (void)state;
@@ -164,6 +174,7 @@ int main(void)
         cmocka_unit_test(version_1_of_the_file_is_read),
         cmocka_unit_test(a_race_is_shown_with_its_ranges_and_its_line),
         cmocka_unit_test(results_are_lines_of_json),
+        cmocka_unit_test(json_may_escape_any_character),
         cmocka_unit_test(a_success_that_was_asked_for_is_status_0),
         cmocka_unit_test(an_interrupt_gives_the_summary_so_far),
         cmocka_unit_test(a_terminal_gets_a_line_of_progress),

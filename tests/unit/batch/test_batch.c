@@ -313,6 +313,38 @@ static void only_what_is_asked_for_is_told(void **state)
 
 #define CHATTER "'run': {" LINE("C_") "}, 'sweeps': [{'byte': {'offset': 1, 'first': 32}, 'count': "
 
+/* Returns whether more is to come. A quantum of no time completes one attempt at most. */
+static bool give_share(struct told *told, uint64_t first, uint64_t count, uint32_t quantum_us)
+{
+    Mcufarm__Worker__BatchShare share = MCUFARM__WORKER__BATCH_SHARE__INIT;
+    share.first = first;
+    share.count = count;
+    Mcufarm__Worker__BatchQuantum quantum = MCUFARM__WORKER__BATCH_QUANTUM__INIT;
+    quantum.share = &share;
+    quantum.host_time_us = quantum_us;
+    Mcufarm__Worker__Command command = MCUFARM__WORKER__COMMAND__INIT;
+    command.kind_case = MCUFARM__WORKER__COMMAND__KIND_BATCH;
+    command.batch = &quantum;
+    return take_reply(told, peer_ask(&told->peer, &command));
+}
+
+static void a_share_may_shrink_and_the_next_may_be_lower(void **state)
+{
+    (void)state;
+    struct told *told = run_batch("{" SUMS "}], 'stream': 'none'}", LONG_QUANTUM_US);
+    assert_int_equal(told->outcome_count, 2);
+    assert_true(give_share(told, 100, 50, 0));
+    assert_false(give_share(told, 100, 7, LONG_QUANTUM_US));
+    assert_int_equal(told->key_count, 224 + 7);
+    assert_memory_equal(told->keys + 224, told->keys + 100, 7 * sizeof(told->keys[0]));
+    assert_int_equal(told->outcome_count, 2);
+
+    /* Of the two outcomes, attempt 0 was told with one, and attempt 1 with the other. */
+    assert_false(give_share(told, 1, 10, LONG_QUANTUM_US));
+    assert_int_equal(told->outcome_count, 3);
+    forget(told);
+}
+
 static void chatter_is_bounded_but_tells_outcomes_apart(void **state)
 {
     (void)state;
@@ -419,6 +451,7 @@ int main(void)
         cmocka_unit_test(own_runs_add_stimuli_and_replace_the_rest),
         cmocka_unit_test(sweeps_vary_inputs_bytes_times_and_seeds),
         cmocka_unit_test(only_what_is_asked_for_is_told),
+        cmocka_unit_test(a_share_may_shrink_and_the_next_may_be_lower),
         cmocka_unit_test(chatter_is_bounded_but_tells_outcomes_apart),
         cmocka_unit_test(a_reopened_attempt_goes_on_as_a_session),
         cmocka_unit_test(an_error_names_its_attempt_and_follows_the_earlier_ones),
