@@ -155,7 +155,7 @@ bool input_queue_copy(struct input_queue *queue, const struct input_queue *sourc
     for (const struct input_chunk *chunk = source->first; chunk != NULL; chunk = chunk->next) {
         const struct matcher *hold = chunk->hold;
         struct console_input input = {
-            .bytes = chunk->buffer != NULL ? chunk->buffer + chunk->start : NULL,
+            .bytes = chunk->end > chunk->start ? chunk->buffer + chunk->start : (const uint8_t *)"",
             .size = chunk->end - chunk->start,
             .pace = chunk->pace,
             .after = hold != NULL ? hold->text : NULL,

@@ -34,18 +34,20 @@ struct batch {
     Mcufarm__Worker__Effort effort; /* of this quantum */
 };
 
-static bool begin_batch(struct session *session, Mcufarm__V1__AttemptsRequest *request)
+/* Refuses the command if it returns NULL. */
+static struct batch *begin_batch(struct session *session, Mcufarm__V1__AttemptsRequest *request)
 {
     struct sweep_plan plan;
     char problem[SWEEPS_PROBLEM_BYTES];
     if (!sweeps_plan(request, &plan, problem)) {
         link_refuse(WIRE_ERROR_INVALID_ARGUMENT, "%s", problem);
-        return false;
+        return NULL;
     }
     struct sim_error error;
     struct report *report = report_create(request, &error);
     if (report == NULL) {
-        return reply_invalid(&error);
+        reply_invalid(&error);
+        return NULL;
     }
     struct batch *batch = link_calloc(1, sizeof(*batch));
     batch->request = request;
@@ -56,8 +58,7 @@ static bool begin_batch(struct session *session, Mcufarm__V1__AttemptsRequest *r
     if (request->reopen == NULL && (batch->mark = rewind_mark(session->machine, &error)) == NULL) {
         link_fatal("%s", error.message);
     }
-    session->batch = batch;
-    return true;
+    return batch;
 }
 
 static void end_batch(struct session *session)
@@ -252,10 +253,13 @@ void batch_quantum(struct session *session, Mcufarm__Worker__BatchQuantum *quant
     if ((quantum->begin != NULL) != (session->batch == NULL)) {
         link_fatal("a batch's quantum came out of order");
     }
-    if (quantum->begin != NULL && !begin_batch(session, quantum->begin)) {
-        return;
+    if (session->batch == NULL) {
+        session->batch = begin_batch(session, quantum->begin);
     }
     struct batch *batch = session->batch;
+    if (batch == NULL) {
+        return;
+    }
     quantum->begin = NULL;
     if (quantum->share != NULL) {
         take_share(batch, quantum->share);
