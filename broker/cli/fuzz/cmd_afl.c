@@ -133,8 +133,8 @@ static bool execute_once(struct afl *afl, int *signal_number)
 static void end_as_target(int signal_number)
 {
     fflush(stdout);
-    while (signal_number == SIGKILL) {
-        pause();
+    if (signal_number == SIGKILL) {
+        pause(); /* until the tool's time is out */
     }
     prctl(PR_SET_DUMPABLE, 0);
     signal(signal_number, SIG_DFL);

@@ -231,7 +231,7 @@ static struct path free_path_for(const struct folder *folder,
                                  const Mcufarm__V1__FuzzFailure *failure)
 {
     char stem[STEM_MAX_BYTES];
-    snprintf(stem, sizeof(stem), "%s-%s", failure->kind, failure->id);
+    snprintf(stem, sizeof(stem), "%s", failure->id);
     for (char *character = stem; *character != '\0'; character++) {
         *character = isalnum((unsigned char)*character) ? *character : '-';
     }

@@ -63,7 +63,7 @@ void replay_print_command(FILE *out, const struct target *target,
     }
     /* Or a handler that resets the chip would hide it. */
     if (strcmp(failure->kind, "fault") == 0) {
-        put_option(out, OPTION_STOP_ON_FAULT, NULL);
+        put_option(out, OPTION_STOP_ON_FAULT, "");
     }
     put_option(out, OPTION_INPUT, path);
     fputc('\n', out);

@@ -1,10 +1,11 @@
-/* A search, as the files of the verb `fuzz` share it. fuzz.c directs the workers, and fuzz_report.c
- * tells the client. */
+/* A search, as the files of the verb `fuzz` share it. fuzz.c directs the workers, fuzz_quanta.c
+ * speaks with them, and fuzz_report.c tells the client. */
 #pragma once
 
 #include "broker/server/holdings/fetch.h"
 #include "broker/server/many/corpus_image.h"
 #include "broker/server/many/fuzz_failures.h"
+#include "proto/worker.pb-c.h"
 
 enum {
     FUZZ_MAX_NOTICES = 16,
@@ -19,6 +20,19 @@ enum fuzz_end {
     FUZZ_END_CANCELLED,
     FUZZ_END_QUOTA,
     FUZZ_END_LOST,
+};
+
+/* A member's part in the search. */
+struct seeker {
+    TAILQ_ENTRY(seeker) link;
+    struct crew_member *member;
+    bool begun;
+    bool is_searching; /* in a quantum that may make new inputs */
+    bool was_told_to_finish;
+    uint64_t executions;
+    uint64_t promised;     /* how many more its quantum may make */
+    size_t given_inputs;   /* it has, or made, the corpus up to here */
+    size_t given_failures; /* likewise */
 };
 
 struct search {
@@ -44,6 +58,18 @@ struct search {
     char *notices[FUZZ_MAX_NOTICES];
     size_t notice_count;
 };
+
+/* Whether it is the one that is to run the whole corpus at the end. */
+bool seeker_covers_lines(const struct seeker *seeker);
+
+/* In its turn: has it search, or finish if the search has ended. */
+void seeker_send_quantum(struct search *search, struct seeker *seeker);
+
+/* The first returns NULL for progress that makes sense, which the second then takes. */
+const char *seeker_offence(const struct seeker *seeker,
+                           const Mcufarm__Worker__SearchProgress *progress);
+void seeker_take_progress(struct search *search, struct seeker *seeker,
+                          Mcufarm__Worker__SearchProgress *progress);
 
 /* Keeps a copy, unless it has one or has no room. */
 void fuzz_add_notice(struct search *search, const char *text);

@@ -7,6 +7,7 @@
 #define START "'start': {'board': 'stm32f4_discovery', 'images': ['%s']}"
 #define TARGET "'target': {'fail_at': ['add']}"
 #define HINT "'words': ['add 1\\n']"
+#define NO_LIMITS "defaults: {}"
 #define ENDLESS "'time_ms': '18446744073709551615'"
 
 /* Makes the example shell the farm's image, and has its peer keep events. */
@@ -28,3 +29,4 @@ void what_a_worker_sends_is_bounded(void **state);
 void a_second_cancel_does_not_wait(void **state);
 void a_lying_try_loses_its_session(void **state);
 void a_try_has_its_session_to_itself(void **state);
+void a_limit_cuts_a_try_short(void **state);

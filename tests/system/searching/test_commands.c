@@ -115,6 +115,19 @@ static void ctrl_c_is_the_ordinary_end(void **state)
     assert_contains(output.out, "coverage: ");
 }
 
+static void a_killed_search_has_filed_its_finds(void **state)
+{
+    (void)state;
+    struct process search = process_start(
+        ARGUMENTS(mcufarm_path, "fuzz", GULLIBLE, "--workers=1", "--out=killed"), NULL);
+    SHELL(0, "until compgen -G $1/corpus/'*' && compgen -G $1/hangs/'*.bin'; do sleep 0.02; done",
+          "killed");
+    expect_end(HERE, &search, SIGKILL, 128 + SIGKILL);
+    struct output resumed = MCUFARM(1, "fuzz", GULLIBLE, "--executions=1", "--out=killed");
+    assert_contains(resumed.out, ".bin (known)");
+    assert_int_equal(count_files("killed/hangs/*.bin"), 1);
+}
+
 static void mistakes_are_explained_and_leave_nothing(void **state)
 {
     (void)state;
@@ -197,6 +210,7 @@ int main(void)
         cmocka_unit_test(examples_and_words_are_used),
         cmocka_unit_test(firmware_without_lines_is_searched_too),
         cmocka_unit_test(ctrl_c_is_the_ordinary_end),
+        cmocka_unit_test(a_killed_search_has_filed_its_finds),
         cmocka_unit_test(mistakes_are_explained_and_leave_nothing),
         cmocka_unit_test(on_its_own_afl_tries_one_input),
         cmocka_unit_test(afl_fuzz_finds_the_fault),

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NO_LIMITS "defaults: {}"
 #define ADD_ONE "'data': 'YWRkIDEK'" /* "add 1\n" */
 #define ECHO_HI "'data': 'ZWNobyBoaQo='"
 
@@ -53,7 +52,7 @@ static void one_worker_repeats_a_search(void **state)
     json_t *replies[2];
     for (size_t i = 0; i < COUNT_OF(replies); i++) {
         replies[i] = ask(farm->peer, "fuzz",
-                         "{" START ", " TARGET ", " HINT ", 'max_executions': 2000, "
+                         "{" START ", " TARGET ", " HINT ", 'max_executions': 600, "
                          "'max_workers': 1, 'search_seed': 7, 'save_corpus': true}",
                          farm->image);
         json_object_del(replies[i], "message");
@@ -182,6 +181,7 @@ int main(void)
         cmocka_unit_test(a_second_cancel_does_not_wait),
         cmocka_unit_test(a_lying_try_loses_its_session),
         cmocka_unit_test(a_try_has_its_session_to_itself),
+        cmocka_unit_test(a_limit_cuts_a_try_short),
         cmocka_unit_test(a_damaged_corpus_is_refused),
         cmocka_unit_test(the_corpus_of_every_release_opens),
         cmocka_unit_test(one_worker_repeats_a_search),

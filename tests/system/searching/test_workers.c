@@ -161,3 +161,15 @@ void a_try_has_its_session_to_itself(void **state)
     peer_close(other);
     ask(farm->peer, "close_session", ON_SESSION, session);
 }
+
+void a_limit_cuts_a_try_short(void **state)
+{
+    struct farm *farm = *state;
+    const char *session = farm_create(farm, PRETEND_TO_SEARCH);
+    uint64_t id = send_try(farm, session, "never finish");
+    limited_reload(farm, "defaults: {run_wall_time: 1ms}");
+    assert_limited(farm->peer, id, "run_wall_time = 1ms");
+    limited_reload(farm, NO_LIMITS);
+    peer_reply(farm->peer, send_try(farm, session, "none"));
+    ask(farm->peer, "close_session", ON_SESSION, session);
+}

@@ -80,7 +80,7 @@ static void flood(Mcufarm__Worker__SearchProgress *progress)
  */
 static void answer_search(const Mcufarm__Worker__SearchQuantum *quantum)
 {
-    static const char *own;
+    static const char *own = "";
     static uint64_t executions;
     if (quantum->begin != NULL) {
         snprintf(trick, sizeof(trick), "%s", quantum->begin->words[0]);
