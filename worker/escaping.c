@@ -15,7 +15,7 @@ char *escaping_format(struct pool *pool, const uint8_t *bytes, size_t size)
     char *text = pool_take(pool, size * ESCAPE_BYTES + 1, 1);
     char *end = text;
     for (size_t i = 0; i < size; i++) {
-        const char *special = memchr(specials, bytes[i], strlen(specials));
+        const char *special = memchr(specials, bytes[i], sizeof(specials) - 1);
         if (special != NULL) {
             end += snprintf(end, ESCAPE_BYTES + 1, "\\%c", letters[special - specials]);
         } else {

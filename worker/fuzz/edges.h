@@ -8,7 +8,7 @@ enum edge_role {
     EDGE_UNPROMPTED = 1 << 0, /* the empty input takes it, if only at its start */
     EDGE_BACKGROUND = 1 << 1, /* and goes on taking it */
     EDGE_HOME = 1 << 2,       /* outside a handler */
-    EDGE_SERVING = 1 << 3,    /* it is no background, and every sample input takes it */
+    EDGE_SERVING = 1 << 3,    /* every sample input takes it, and the empty input does not */
     EDGE_NOTED = 1 << 4,      /* for one function at a time, which clears it again */
 };
 

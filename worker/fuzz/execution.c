@@ -151,7 +151,6 @@ static void note_progress(struct tester *t, bool by_chip)
     e->progress_ps = e->last_ps;
     e->progress_work = t->rig.work;
     e->unrest_ps = e->last_ps;
-    e->quiet_slices = 0;
     e->waiting_slice = 0;
 }
 
@@ -176,9 +175,9 @@ void execution_run_slice(struct tester *t, uint64_t length_ps)
     }
     if (slice.has_progress || was_taken) {
         note_progress(t, was_taken);
-    } else {
-        e->quiet_slices++;
     }
+    e->quiet_slices = was_taken ? 0 : e->quiet_slices + 1;
+    e->is_pose_blurred = e->quiet_slices > 2 && slice.hash != 0 && !e->is_pose_blurred;
     e->pose = pose_of(t, &slice);
     if (rests(t)) {
         e->rested_since_news = true;
@@ -197,10 +196,8 @@ uint64_t execution_least_slice_ps(const struct tester *t)
 /* Waiting costs nothing, and a pose says more if it has a tick in it. */
 static uint64_t with_next_tick(struct tester *t, uint64_t length_ps)
 {
-    struct machine *m = t->rig.m;
-    uint64_t wait_ps = m->next_alarm_ps - rig_now(&t->rig);
-    if (wait_ps > LONGEST_TICK_PS ||
-        (!m->run.looping && m->chip->cpu->activity(m) == CPU_RUNNING)) {
+    uint64_t wait_ps = t->rig.m->next_alarm_ps - rig_now(&t->rig);
+    if (wait_ps > LONGEST_TICK_PS || !rig_is_waiting(&t->rig)) {
         return length_ps;
     }
     return max_u64(length_ps, wait_ps + execution_least_slice_ps(t));
@@ -248,7 +245,12 @@ void execution_glance(struct tester *t, struct patience patience)
 {
     struct execution *e = &t->execution;
     do {
-        uint64_t length_ps = next_slice_ps(t);
+        /* A long slice may hide that the firmware came to rest in it, and a short one shows that.
+         */
+        bool is_check = e->is_pose_blurred && rig_is_waiting(&t->rig);
+        uint64_t length_ps =
+            is_check ? with_next_tick(t, execution_least_slice_ps(t)) : next_slice_ps(t);
+        e->quiet_slices -= is_check;
         uint64_t settled_ps = e->progress_ps + t->rig.settle_ps;
         if (e->slices > 0 && e->bytes_left == 0 && settled_ps > e->last_ps) {
             length_ps = settled_ps - e->last_ps;

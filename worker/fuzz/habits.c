@@ -196,9 +196,9 @@ static void learn_unprompted(struct tester *t)
 
 /* What the samples show together. */
 struct tally {
-    unsigned reactions;       /* samples that took an edge that is no background */
+    unsigned reactions;       /* samples that took an edge that the empty input does not */
     unsigned thread_servings; /* that did so outside a handler */
-    bool has_effect;
+
     uint64_t taking_ps;
     size_t taken_bytes;
 };
@@ -209,13 +209,11 @@ static void narrow_serving_edges(struct tester *t, struct tally *tally)
     struct edges *edges = &t->edges;
     bool has_reacted = false;
     for (unsigned i = 0; i < edges->taken_count; i++) {
-        uint8_t roles = edges->all[edges->taken[i]].roles;
-        has_reacted |= (roles & EDGE_BACKGROUND) == 0;
-        tally->has_effect |= (roles & EDGE_UNPROMPTED) == 0;
+        has_reacted |= (edges->all[edges->taken[i]].roles & EDGE_UNPROMPTED) == 0;
     }
     for (unsigned place = 0; has_reacted && place < FEEDBACK_EDGES; place++) {
         struct edge *edge = &edges->all[place];
-        bool serves = edge->count != 0 && (edge->roles & EDGE_BACKGROUND) == 0 &&
+        bool serves = edge->count != 0 && (edge->roles & EDGE_UNPROMPTED) == 0 &&
                       (tally->reactions == 0 || (edge->roles & EDGE_SERVING) != 0);
         edge->roles = (edge->roles & ~EDGE_SERVING) | (serves ? EDGE_SERVING : 0);
     }
@@ -298,7 +296,7 @@ static void learn_from_samples(struct tester *t, bool is_read)
                        ? ": no UART that it would go to has its receiver on and a pin, and nothing "
                          "reads semihosting or RTT; name another UART, or another way in"
                        : ": it reads nothing from that part");
-    } else if (!tally.has_effect && rig->way >= WAY_BUFFER) {
+    } else if (tally.reactions == 0 && rig->way >= WAY_BUFFER) {
         rig_notice(rig, "sample inputs made no difference to the firmware's course. If start-up "
                         "code clears the buffer, start later, where it is about to be read");
     }

@@ -163,6 +163,11 @@ size_t rig_bytes_left(const struct rig *rig)
     return feed_bytes_left(rig->feed, rig->m);
 }
 
+bool rig_is_waiting(const struct rig *rig)
+{
+    return rig->m->run.looping || rig->m->chip->cpu->activity(rig->m) != CPU_RUNNING;
+}
+
 unsigned rig_exception(const struct rig *rig)
 {
     return rig_register(rig, CORE_XPSR) & XPSR_EXCEPTION;

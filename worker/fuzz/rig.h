@@ -112,6 +112,8 @@ static inline uint64_t rig_now(const struct rig *rig)
 }
 
 size_t rig_bytes_left(const struct rig *rig);
+/* Whether the core sleeps, or is in a loop that changes nothing. */
+bool rig_is_waiting(const struct rig *rig);
 
 /* The core's registers, as the architecture numbers them. */
 enum core_register {

@@ -159,8 +159,7 @@ static void offer_input(struct observer *o)
 {
     struct tester *t = o->tester;
     const struct execution *e = &t->execution;
-    bool is_waiting =
-        t->rig.m->run.looping || t->rig.m->chip->cpu->activity(t->rig.m) != CPU_RUNNING;
+    bool is_waiting = rig_is_waiting(&t->rig);
     static const uint8_t lowest[2 * sizeof(uint64_t)] = {0};
     uint8_t highest[sizeof(lowest)];
     memset(highest, UINT8_MAX, sizeof(highest));

@@ -107,7 +107,8 @@ struct execution {
     unsigned findings_read;
 
     uint32_t slices;
-    unsigned quiet_slices; /* since it last took input */
+    unsigned quiet_slices; /* since the chip last took input */
+    bool is_pose_blurred;
     uint64_t pose;
     uint64_t glanced_pose; /* at which the glance ended */
     size_t bytes_left;
