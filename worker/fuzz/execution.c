@@ -6,6 +6,7 @@
 enum {
     /* Enough for some turns of a main loop. */
     LEAST_SLICE_CYCLES = 2048,
+    SLEEPER_PROBE_CYCLES = 16384,
     MAX_DOUBLINGS = 32,
     SLICES_PER_HANG = 8,
     /* That any glance may spend on firmware that has not come to rest. */
@@ -50,6 +51,11 @@ void execution_begin(struct tester *t, struct input input, struct comparison_log
     struct execution *e = &t->execution;
     edges_begin(&t->edges);
     rig_start(rig, input);
+    /* Firmware that sleeps when it waits has few loops to skip, and a look for one is slow. */
+    if (t->habits.sleeps) {
+        rig->m->run.probe_interval = SLEEPER_PROBE_CYCLES;
+        rig->m->run.probe_tick = rig->m->state->cpu_tick + SLEEPER_PROBE_CYCLES;
+    }
     if (log != NULL) {
         log->count = 0;
         feedback_log_comparisons(rig->m, log); /* until the next rewind */

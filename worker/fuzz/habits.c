@@ -16,6 +16,7 @@ enum {
     HOME_SLICES = 24,
     HOME_SLICE_LENGTHS = 6,
     HOME_STEPS = 256,
+    LONG_BOOT_WORK = 250000,
     /* Telling handlers from the thread is slow, and a main loop soon shows itself. */
     THREAD_WORK = 2000000,
 };
@@ -128,6 +129,7 @@ static void find_home(struct tester *t)
             t->habits.has_home_edges = true;
         }
     }
+    t->habits.sleeps = t->rig.m->chip->cpu->activity(t->rig.m) == CPU_WAITING;
     find_home_addresses(t);
     for (unsigned i = 0; i < HOME_SLICES && (can_go_on(e) || e->stop == STOP_IDLE); i++) {
         e->quiet_slices = i % HOME_SLICE_LENGTHS;
@@ -305,6 +307,18 @@ static void learn_from_samples(struct tester *t, bool is_read)
     }
 }
 
+static void notice_long_boot(struct tester *t)
+{
+    const struct execution *e = &t->execution;
+    execution_begin(t, INPUT_OF_TEXT(""), NULL);
+    execution_glance(t, (struct patience){0});
+    if (t->rig.settle_ps == 0 && t->rig.work - e->first_work > LONG_BOOT_WORK) {
+        rig_notice(&t->rig,
+                   "the firmware takes input before it has finished starting, so every execution "
+                   "repeats some of that; it is faster to start after its prompt");
+    }
+}
+
 void habits_learn(struct tester *t, bool covers_start)
 {
     struct rig *rig = &t->rig;
@@ -313,4 +327,7 @@ void habits_learn(struct tester *t, bool covers_start)
     notice_findings(rig, &t->habits.start_findings, "this happens before any input is read");
     learn_unprompted(t);
     learn_from_samples(t, is_read);
+    if (is_read && rig->way <= WAY_PART) {
+        notice_long_boot(t);
+    }
 }

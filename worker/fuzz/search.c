@@ -16,7 +16,7 @@ enum {
     UNMENDED_SHARE = 4,
     GUARD_LOOKS = 12,
     EXTREME_OFFSETS = 16,
-    COUNT_SOLVING_SHARE = 6,
+    COUNT_SOLVING_SHARE = 16,
 };
 
 bool search_init(struct search *s, struct session *session, const Mcufarm__V1__FuzzRequest *request,

@@ -13,7 +13,7 @@ enum {
     MAX_TRIMS = 96,
     MAX_COUNT_TRIMS = 24,
     /* What a run that logs comparisons costs, beside a plain one. */
-    LOGGING_COST = 4,
+    LOGGING_COST = 8,
 };
 
 static void glance(struct search *s, struct input input, struct patience patience,

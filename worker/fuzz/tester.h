@@ -41,6 +41,7 @@ struct habits {
     uint64_t latency_work;
     bool ends_unprompted; /* the empty input exits, or reaches `done_at` */
     bool takes_input;
+    bool sleeps;
     bool serves_in_thread; /* code outside handlers reacts to any line of input */
     bool has_home_edges;
     /* Where it waits, for a main loop that has no edge. */
