@@ -134,7 +134,7 @@ static bool join_surrogates(ProtobufCBinaryData *text)
         json_t *joined = NULL;
         if (size - at >= pair_bytes &&
             strncasecmp((char *)text->data + at, "\\ud", strlen("\\ud")) == 0) {
-            memcpy(quoted + 1, text->data + at, pair_bytes);
+            snprintf(quoted, sizeof(quoted), "\"%.*s\"", (int)pair_bytes, text->data + at);
             joined = json_loads(quoted, JSON_DECODE_ANY, NULL);
         }
         bool is_pair = json_string_length(joined) == PAIR_UTF8_BYTES;

@@ -4,6 +4,7 @@
 
 #include "broker/cli/files.h"
 #include "broker/cli/images.h"
+#include "broker/cli/interrupt.h"
 #include "broker/cli/parts.h"
 #include "broker/cli/scalars.h"
 #include "broker/cli/snapshots.h"
@@ -107,6 +108,7 @@ static json_t *upload_image(struct attempts_file *file, const struct node *node)
 static json_t *import_snapshot(struct attempts_file *file, const struct node *node)
 {
     struct borrowed_parser parser;
+    interrupt_catch(); /* so that it is discarded */
     file->imported = snapshots_import(scalars_borrow(&parser, file->cli->farm), node->text, true);
     return scalars_give_back(&parser, file->imported != NULL, &file->document, node)
                ? memory_need(json_string(file->imported->import_snapshot->id))

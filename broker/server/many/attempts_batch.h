@@ -80,7 +80,7 @@ struct batch {
 void batch_finish(struct batch *batch);
 /* For the hand that has run the attempt to reopen. */
 void batch_reopen(struct batch *batch, struct hand *hand);
-void batch_fail(struct batch *batch, const struct failure *failure);
+void batch_fail(struct batch *batch, const struct failure *cause);
 
 /* ---- attempts_dealing.c */
 

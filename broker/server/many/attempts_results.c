@@ -186,20 +186,21 @@ static bool deliver_piece(struct batch *batch, const struct piece *piece, struct
     return true;
 }
 
-/* The first portion, if it has a piece or is used up. */
-static struct portion *next_due(const struct batch *batch)
+/* For the first portion, or NULL: whether it has a piece, or is used up. */
+static bool is_due(const struct batch *batch, const struct portion *portion)
 {
-    struct portion *portion = TAILQ_FIRST(&batch->portions);
-    bool is_due = portion != NULL && portion->first < batch->end &&
-                  (!STAILQ_EMPTY(&portion->pieces) || portion->received == portion->count);
-    return is_due ? portion : NULL;
+    return portion != NULL && portion->first < batch->end &&
+           (!STAILQ_EMPTY(&portion->pieces) || portion->received == portion->count);
 }
 
 static bool deliver(struct batch *batch, size_t max_pieces, struct failure *failure)
 {
-    for (struct portion *portion; max_pieces > 0 && (portion = next_due(batch)) != NULL;) {
+    struct portion *portion = TAILQ_FIRST(&batch->portions);
+    while (max_pieces > 0 && is_due(batch, portion)) {
         if (STAILQ_EMPTY(&portion->pieces)) {
+            struct portion *next = TAILQ_NEXT(portion, link);
             portion_free(batch, portion);
+            portion = next;
             continue;
         }
         if (!deliver_piece(batch, STAILQ_FIRST(&portion->pieces), failure)) {
@@ -233,7 +234,7 @@ static void go_on(struct batch *batch)
         batch_finish(batch);
         return;
     }
-    if (next_due(batch) != NULL && !batch->awaits_turn) {
+    if (is_due(batch, TAILQ_FIRST(&batch->portions)) && !batch->awaits_turn) {
         batch->awaits_turn = true;
         call_await_turn(batch->call, on_turn);
     }

@@ -212,9 +212,8 @@ static void on_caught_up(struct call *call)
     }
 }
 
-void crew_ask_for_turn(struct crew_member *shown)
+static void ask_for_turn(struct member *member)
 {
-    struct member *member = member_of(shown);
     struct call *call = member->crew->call;
     if (!member->joined || member->state != MEMBER_RESTING || member->crew->halting) {
         return;
@@ -225,6 +224,11 @@ void crew_ask_for_turn(struct crew_member *shown)
     } else {
         member_ask_for_core(member);
     }
+}
+
+void crew_ask_for_turn(struct crew_member *member)
+{
+    ask_for_turn(member_of(member));
 }
 
 void member_send(struct member *member, const Mcufarm__Worker__Command *command,
