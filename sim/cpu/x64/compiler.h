@@ -25,9 +25,18 @@ _Static_assert(PATH_MAX_CYCLES < 1 << (31 - COUNTER_SHIFT), "a path's cost fits 
 /* Indirect jumps look their target up in a table, by its low bits. */
 struct jump_entry {
     uint32_t target;
-    uint32_t mode;
+    uint32_t mode; /* with JUMP_COMPARED if the code expects `flags_compared` */
     const uint8_t *code;
 };
+
+#define JUMP_COMPARED 0x80000000U
+
+/* Added to a target before its low bits are taken, so that its two entries differ. */
+static inline uint32_t jump_salt(uint32_t mode)
+{
+    const uint32_t arbitrary = 0x7a6;
+    return (mode & JUMP_COMPARED) != 0 ? arbitrary : 0;
+}
 
 enum {
     JUMP_TABLE_ENTRIES = 2048,
@@ -301,10 +310,14 @@ void homes_assume(struct compiler *c, const struct homes *homes);
 void homes_change(struct compiler *c, const struct homes *homes);
 
 /* flags.c */
+/* The flags are those of comparing the first two shadows. */
+extern const struct flag_sources flags_compared;
 bool flags_equal(const struct flag_sources *a, const struct flag_sources *b);
 /* At an exit: brings the flags in the state up to date. */
 void flags_evaluate(const struct flag_sources *flags, uint32_t *registers);
 void flags_compile(struct compiler *c, const struct ir_op *op);
+/* For an indirect jump: makes the flags `flags_compared` if they can be, and else stores them. */
+void flags_settle(struct compiler *c);
 /* None of the following changes RAX. */
 void flags_store(struct compiler *c, unsigned groups);
 /* Call before `op` writes its results. Keeps the host's flags. */

@@ -4,6 +4,12 @@
 
 static const struct ir_op stored = {0};
 
+#define SHADOWS_COMPARED                                              \
+    {                                                                 \
+        .code = IR_FLAGS_SUBTRACT, .a = IR_SHADOW, .b = IR_SHADOW + 1 \
+    }
+const struct flag_sources flags_compared = {{SHADOWS_COMPARED, SHADOWS_COMPARED, SHADOWS_COMPARED}};
+
 static bool is_stored(const struct ir_op *source)
 {
     return source->code == stored.code;
@@ -86,15 +92,22 @@ static void set_sources(struct compiler *c, unsigned groups, const struct ir_op 
     }
 }
 
+/* Operand a as it was, which may be put in RDX. */
+static struct x64_operand undrifted(struct compiler *c, const struct ir_op *source)
+{
+    struct x64_operand a = locate(c, source->a, source->constant);
+    if (flag_source_drift(source) == 0) {
+        return a;
+    }
+    x64_op(c->as, X64_LEA, RDX, x64_memory(in_register(c, a, RDX), -flag_source_drift(source)));
+    return x64_register(RDX);
+}
+
 /* Makes the host's flags show a source other than IR_FLAGS_UNPACK. */
 static void compute(struct compiler *c, const struct ir_op *source)
 {
-    struct x64_operand a = locate(c, source->a, source->constant);
+    struct x64_operand a = undrifted(c, source);
     struct x64_operand b = locate(c, source->b, source->constant);
-    if (flag_source_drift(source) != 0) {
-        x64_op(c->as, X64_LEA, RDX, x64_memory(in_register(c, a, RDX), -flag_source_drift(source)));
-        a = x64_register(RDX);
-    }
     switch (source->code) {
     case IR_FLAGS_SUBTRACT:
         a = b.kind == X64_MEMORY ? x64_register(in_register(c, a, RDX)) : not_immediate(c, a, RDX);
@@ -164,6 +177,30 @@ void flags_store(struct compiler *c, unsigned groups)
             store_from_host(c, sharing);
         }
     }
+}
+
+/* Two operands are cheaper to store than four flags. Adding a constant sets the flags as
+ * subtracting its negative does, unless that is the constant itself. */
+void flags_settle(struct compiler *c)
+{
+    struct ir_op source = c->flags.of[GROUP_NZ];
+    bool adds = source.code == IR_FLAGS_ADD && source.b == IR_CONSTANT &&
+                source.constant != -source.constant;
+    if (groups_from(c, &source) != FLAGS_ALL || !(adds || source.code == IR_FLAGS_SUBTRACT)) {
+        flags_store(c, FLAGS_ALL);
+        return;
+    }
+    if (flags_equal(&c->flags, &flags_compared)) {
+        return;
+    }
+    struct x64_operand a = undrifted(c, &source);
+    struct x64_operand b = locate(c, source.b, adds ? -source.constant : source.constant);
+    a = a.kind == X64_MEMORY ? x64_register(in_register(c, a, RDX)) : a;
+    b = b.kind == X64_MEMORY ? x64_register(in_register(c, b, RAX)) : b;
+    x64_move(c->as, state_slot(IR_SHADOW), a);
+    x64_move(c->as, state_slot(IR_SHADOW + 1), b);
+    c->flags = flags_compared;
+    c->host_flags = 0;
 }
 
 void flags_take_from_host(struct compiler *c, bool borrows)

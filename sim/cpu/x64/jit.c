@@ -168,7 +168,8 @@ static const struct flag_sources *version_for(const struct ir_block *block, cons
         versions++;
     }
     bool exists = jit_find_trace(block, &from->flags, from->kind == EXIT_CAREFUL) != NULL;
-    return exists || versions < MAX_VERSIONS ? &from->flags : &all_stored;
+    bool is_standard = flags_equal(&from->flags, &flags_compared);
+    return exists || is_standard || versions < MAX_VERSIONS ? &from->flags : &all_stored;
 }
 
 /* Finds or compiles the block's trace for an exit, and links the exit if it has a site. Returns the
@@ -182,7 +183,9 @@ static const uint8_t *link_block(struct jit *jit, struct ir_block *block, struct
     bool careful = from.kind == EXIT_CAREFUL;
     struct trace *trace = jit_find_trace(block, flags, careful);
     if (trace != NULL) {
-        link_to_trace(jit, &from, trace);
+        if (from.site != 0) {
+            link_to_trace(jit, &from, trace);
+        }
         return jit->executable + trace->door;
     }
     trace = blocks_allot(&jit->executor->blocks, sizeof(*trace));
@@ -204,12 +207,16 @@ static const uint8_t *link_block(struct jit *jit, struct ir_block *block, struct
     return jit->executable + trace->door;
 }
 
+static const uint8_t *door_of(struct jit *jit, struct ir_block *block,
+                              const struct flag_sources *flags)
+{
+    return link_block(jit, block,
+                      (struct exit){.homes = jit->usual_homes, .edge = NO_EDGE, .flags = *flags});
+}
+
 static const uint8_t *entry_of(struct jit *jit, struct ir_block *block)
 {
-    if (block->entry != NULL) {
-        return block->entry;
-    }
-    return link_block(jit, block, (struct exit){.homes = jit->usual_homes, .edge = NO_EDGE});
+    return block->entry != NULL ? block->entry : door_of(jit, block, &all_stored);
 }
 
 /* The cycles that compiled code may use. Every instruction takes at least one. */
@@ -270,18 +277,22 @@ static const uint8_t *link_exit(struct jit *jit, const struct exit *exit)
 static const uint8_t *link_target(struct jit *jit, uint32_t exit_number, uint32_t target)
 {
     struct ir_block *block = hot_block_at_pc(jit->executor);
-    const uint8_t *code = block != NULL ? entry_of(jit, block) : NULL;
+    bool compared = flags_equal(&jit->exits[exit_number].flags, &flags_compared);
+    const uint8_t *code =
+        block != NULL ? door_of(jit, block, compared ? &flags_compared : &all_stored) : NULL;
     if (code == NULL || !jit_make_room(jit)) {
         return NULL;
     }
-    struct jump_entry *entry = &jump_table(jit)[target / 2 % JUMP_TABLE_ENTRIES];
+    uint32_t mode = block->mode | (compared ? JUMP_COMPARED : 0);
+    struct jump_entry *entry =
+        &jump_table(jit)[(target + jump_salt(mode)) / 2 % JUMP_TABLE_ENTRIES];
     const struct exit *exit = &jit->exits[exit_number];
     bool is_taken = entry->code != NULL && entry->code != code;
     if (is_taken && exit->kind == EXIT_INDIRECT && exit->learned < MAX_LEARNED_TARGETS) {
         link_to_target(jit, exit, target, (uint32_t)(code - jit->executable));
     } else {
         jit->jump_table_used = true;
-        *entry = (struct jump_entry){target, block->mode, code};
+        *entry = (struct jump_entry){target, mode, code};
     }
     return code;
 }

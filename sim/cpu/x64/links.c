@@ -199,17 +199,18 @@ static void miss_unless_equal(struct compiler *c, const struct exit *jump, size_
 void compile_lookup(struct compiler *c, const struct exit *jump)
 {
     _Static_assert(sizeof(struct jump_entry) == 16, "twice the index is scaled by 8");
-    flags_store(c, FLAGS_ALL);
+    flags_settle(c);
+    uint32_t mode =
+        c->mode | jump->sequence | (flags_equal(&c->flags, &flags_compared) ? JUMP_COMPARED : 0);
     homes_change(c, &c->jit->usual_homes);
     add_to_counter(c, c->pending);
     c->pending = 0;
     struct x64_operand target =
         x64_register(in_register(c, locate(c, jump->jump_register, 0), RAX));
-    x64_move(c->as, x64_register(RDX), target);
+    x64_op(c->as, X64_LEA, RDX, x64_memory(target.base, (int32_t)jump_salt(mode)));
     x64_alu(c->as, ALU_AND, x64_register(RDX), x64_immediate(2 * (JUMP_TABLE_ENTRIES - 1)));
     miss_unless_equal(c, jump, offsetof(struct jump_entry, target), target);
-    miss_unless_equal(c, jump, offsetof(struct jump_entry, mode),
-                      x64_immediate(c->mode | jump->sequence));
+    miss_unless_equal(c, jump, offsetof(struct jump_entry, mode), x64_immediate(mode));
     x64_jump_indirect(c->as, jump_entry_field(offsetof(struct jump_entry, code)));
 }
 

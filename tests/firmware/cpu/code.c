@@ -255,6 +255,27 @@ static void a_return_goes_elsewhere(void)
     EXPECT(passed, HOT);
 }
 
+/* Executes `text` on a value, then an indirect jump, and expects the flags after that. */
+#define EXPECT_AFTER_JUMP(text, start, flags)                                          \
+    do {                                                                               \
+        uint32_t value = (start);                                                      \
+        ASM("adr r3, 1f\n adds r3, #1\n" text "\n bx r3\n .balign 4\n 1: mrs %0, apsr" \
+            : "+l"(value)                                                              \
+            :                                                                          \
+            : "r3", "cc");                                                             \
+        EXPECT(value >> 28, flags);                                                    \
+    } while (0)
+
+static void flags_outlast_an_indirect_jump(void)
+{
+    for (unsigned i = 0; i < 3; i++) {
+        EXPECT_AFTER_JUMP("adds %0, #0", 5, 0x0);
+        EXPECT_AFTER_JUMP("adds %0, #1", UINT32_MAX, 0x6);
+        EXPECT_AFTER_JUMP("adds %0, #1", INT32_MAX, 0x9);
+        EXPECT_AFTER_JUMP("subs %0, #7", 5, 0x8);
+    }
+}
+
 /* The vectors can be read at address 0, also from a base register that has gone below it. */
 static void addresses_wrap_around(void)
 {
@@ -307,6 +328,7 @@ int main(void)
     RUN(calls_alternate_between_distant_twins);
     RUN(a_return_goes_elsewhere);
     RUN(addresses_wrap_around);
+    RUN(flags_outlast_an_indirect_jump);
     RUN(data_next_to_code_changes);
     RUN(handler_changes_the_code_that_it_returns_to);
 #if ARMV7M
