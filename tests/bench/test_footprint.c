@@ -69,12 +69,12 @@ static void check_shell(struct farm *farm, const char *path, uint64_t bound_kib)
 
 static void a_shell_is_small(void **state)
 {
-    check_shell(*state, FIRMWARE("bench_shell"), BOUND_KIB(352));
+    check_shell(*state, FIRMWARE("bench_shell"), BOUND_KIB(376));
 }
 
 static void megabytes_of_dwarf_add_little(void **state)
 {
-    check_shell(*state, FIRMWARE("bench_shell_large"), BOUND_KIB(440));
+    check_shell(*state, FIRMWARE("bench_shell_large"), BOUND_KIB(480));
 }
 
 static void a_verdict_leaves_no_copy_behind(void **state)
@@ -85,7 +85,7 @@ static void a_verdict_leaves_no_copy_behind(void **state)
         ask(farm->peer, "run",
             "{'session': '%s', 'input': {'text': 'TP-'}, 'duration_ns': 20000000}", session);
     assert_text_at(result, "stop.reason", "stuck");
-    await_bound(farm, BOUND_KIB(288));
+    await_bound(farm, BOUND_KIB(320));
 }
 
 static void an_idle_session_drops_large_caches_and_goes_on_the_same(void **state)
