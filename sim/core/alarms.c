@@ -129,7 +129,7 @@ bool machine_has_outside_alarm(const struct machine *m)
 }
 
 /* Makes `next_alarm_ps` exact, and finds the first slot that has that time. */
-static void find_next(struct machine *m)
+static inline void find_next(struct machine *m)
 {
     unsigned next = ALARM_SLOTS;
     uint64_t next_ps = NEVER;

@@ -11,6 +11,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 /* For the rare part of a hot function, so that the usual part saves no host registers. */
 #define OUT_OF_LINE __attribute__((noinline))
+/* For a step of a hot path that is too large for the compiler to inline by itself. */
+#define IN_LINE __attribute__((always_inline)) inline
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define PRINTF_LIKE_LIST(format_index) __attribute__((format(printf, format_index, 0)))

@@ -172,7 +172,7 @@ static inline bool write_anything(struct machine *m, uint32_t address, unsigned 
     return route != NULL && write_device(m, *route, address, size, value);
 }
 
-bool bus_read(struct machine *m, uint32_t address, unsigned size, uint32_t *value)
+OUT_OF_LINE bool bus_read(struct machine *m, uint32_t address, unsigned size, uint32_t *value)
 {
     bool done = read_anything(m, address, size, value);
     if (m->points.watchpoint_count != 0 && done) {
@@ -181,7 +181,7 @@ bool bus_read(struct machine *m, uint32_t address, unsigned size, uint32_t *valu
     return done;
 }
 
-bool bus_write(struct machine *m, uint32_t address, unsigned size, uint32_t value)
+OUT_OF_LINE bool bus_write(struct machine *m, uint32_t address, unsigned size, uint32_t value)
 {
     bool done = write_anything(m, address, size, value);
     if (m->points.watchpoint_count != 0 && done) {
@@ -190,18 +190,32 @@ bool bus_write(struct machine *m, uint32_t address, unsigned size, uint32_t valu
     return done;
 }
 
+/* Most accesses to registers are of a word, to a device that takes any. */
+static inline bool is_known_word(const struct machine *m, const struct register_route *route,
+                                 uint32_t address, unsigned size)
+{
+    return is_route_of(route, address) && size == WORD_BYTES && !m->points.watches_registers &&
+           m->devices[route->device].model->accepts == NULL;
+}
+
 bool bus_read_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t *value)
 {
-    const struct register_route *route = cached_route(m, address);
-    return is_route_of(route, address) && !m->points.watches_registers &&
-           read_device(m, *route, address, size, value);
+    struct register_route route = *cached_route(m, address);
+    if (!is_known_word(m, &route, address, size)) {
+        return is_route_of(&route, address) && bus_read(m, address, size, value);
+    }
+    *value = register_read(&m->devices[route.device], &route, UINT32_MAX);
+    return true;
 }
 
 bool bus_write_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t value)
 {
-    const struct register_route *route = cached_route(m, address);
-    return is_route_of(route, address) && !m->points.watches_registers &&
-           write_device(m, *route, address, size, value);
+    struct register_route route = *cached_route(m, address);
+    if (!is_known_word(m, &route, address, size)) {
+        return is_route_of(&route, address) && bus_write(m, address, size, value);
+    }
+    register_write(&m->devices[route.device], &route, UINT32_MAX, value);
+    return true;
 }
 
 bool bus_read_by(const struct device *master, uint32_t address, unsigned size, uint32_t *value)

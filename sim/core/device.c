@@ -114,7 +114,7 @@ void device_cut_chain(struct device *dev)
     }
 }
 
-static inline void call_input(struct device *target, unsigned line, uint32_t value, bool updates)
+static IN_LINE void call_input(struct device *target, unsigned line, uint32_t value, bool updates)
 {
     if (target == NULL || !device_enter(target)) {
         return;

@@ -250,8 +250,8 @@ static bool write_has_effect(const struct device *dev, const struct register_rou
     return register_apply_masks(reg, old, lanes, value) != old;
 }
 
-static inline void write_with_effects(struct device *dev, const struct register_route *route,
-                                      uint32_t lanes, uint32_t value)
+static IN_LINE void write_with_effects(struct device *dev, const struct register_route *route,
+                                       uint32_t lanes, uint32_t value)
 {
     const struct reg *reg = route->reg;
     uint32_t *word = stored(dev, route);

@@ -208,7 +208,7 @@ static void sample(struct machine *m, enum cpu_activity activity, uint64_t time_
 }
 
 /* Runs the CPU towards the next alarm or the deadline. Returns the work done. */
-OUT_OF_LINE static uint64_t advance_cpu(struct machine *m, uint64_t work)
+static IN_LINE uint64_t advance_cpu(struct machine *m, uint64_t work)
 {
     struct run *run = &m->run;
     const struct cpu_model *cpu = m->chip->cpu;
@@ -282,7 +282,7 @@ static void end_if_only_counting(struct machine *m, uint64_t cpu_ps)
     }
 }
 
-uint64_t run_take_turn(struct machine *m, uint64_t work)
+static IN_LINE uint64_t take_turn(struct machine *m, uint64_t work)
 {
     struct run *run = &m->run;
     struct machine_state *state = m->state;
@@ -333,6 +333,11 @@ uint64_t run_take_turn(struct machine *m, uint64_t work)
     return TURN_WORK;
 }
 
+uint64_t run_take_turn(struct machine *m, uint64_t work)
+{
+    return take_turn(m, work);
+}
+
 /* Between portions a client may act "now", which must not be before the CPU's last access. */
 static void catch_up_with_cpu(struct machine *m)
 {
@@ -348,7 +353,7 @@ bool run_continue(struct machine *m, uint64_t work)
     uint64_t done = 0;
     while (m->run.stop.reason == STOP_NONE) {
         done += m->deliberation != NULL ? verdict_continue(m)
-                                        : run_take_turn(m, done < work ? work - done : 1);
+                                        : take_turn(m, done < work ? work - done : 1);
         /* The caller may change the machine, so the proof of a loop is used up first. */
         bool may_pause = !m->run.looping || m->deliberation != NULL;
         if (may_pause && (done >= work || m->console.size >= RUN_OUTPUT_BATCH_BYTES)) {

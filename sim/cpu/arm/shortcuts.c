@@ -52,7 +52,7 @@ static inline bool read_vector(struct cortex_m *cpu, uint32_t address, uint32_t 
 }
 
 /* The last step of `prepare`. */
-static inline bool make_ready(struct cortex_m *cpu)
+static IN_LINE bool make_ready(struct cortex_m *cpu)
 {
     struct executor *x = &cpu->executor;
     if (!cpu->core->thumb) {

@@ -105,7 +105,7 @@ static inline unsigned arm_map(const struct cortex_m *cpu, bool privileged)
 }
 
 /* The executor's `context`. */
-static inline uint32_t arm_context(const struct cortex_m *cpu)
+static IN_LINE uint32_t arm_context(const struct cortex_m *cpu)
 {
     uint32_t mode = IR_MODE_VALID;
     bool privileged = arm_is_privileged(cpu);

@@ -69,7 +69,7 @@ static inline struct way_on go_to(const struct detour *detour, const uint8_t *co
     return (struct way_on){code, (jit->end_tick - tick) << COUNTER_SHIFT};
 }
 
-static struct way_on go_to_pc(const struct detour *detour)
+static IN_LINE struct way_on go_to_pc(const struct detour *detour)
 {
     struct executor *x = detour->executor;
     if (!may_go_on(detour)) {
@@ -86,19 +86,18 @@ static struct way_on go_to_pc(const struct detour *detour)
 }
 
 /* Ends the instruction, unless it was abandoned. */
-static inline struct way_on finish(struct detour *detour, bool done)
+static IN_LINE struct way_on finish(struct detour *detour, bool done)
 {
     struct executor *x = detour->executor;
     struct machine_state *state = detour->machine->state;
     const struct ir_instruction *instruction = &detour->instruction;
-    if (!done) {
-        return go_to_pc(detour);
+    if (done) {
+        state->cpu_tick += instruction->cycles;
+        state->instructions++;
+        x->registers[IR_PC] = instruction->pc + instruction->size;
+        x->registers[IR_SEQUENCE] = instruction->next_sequence;
     }
-    state->cpu_tick += instruction->cycles;
-    state->instructions++;
-    x->registers[IR_PC] = instruction->pc + instruction->size;
-    x->registers[IR_SEQUENCE] = instruction->next_sequence;
-    if (x->recheck || !may_go_on(detour)) {
+    if (x->recheck || !done || !may_go_on(detour)) {
         return go_to_pc(detour);
     }
     if (UNLIKELY(detour->next_code == NULL)) {
@@ -252,12 +251,16 @@ static struct way_on run_load(struct detour *detour, uint64_t counter)
 {
     struct jit *jit = detour->jit;
     arrive(detour, counter);
+    uint32_t address = address_of(detour);
+    bool done = false;
     if (detour->last_visit == jit->changes) {
-        return finish(detour, learn(detour, address_of(detour)));
+        done = learn(detour, address);
+    } else {
+        detour->last_visit = jit->changes;
+        jit->epoch++;
+        done = load(detour, address);
     }
-    detour->last_visit = jit->changes;
-    jit->epoch++;
-    return finish(detour, load(detour, address_of(detour)));
+    return finish(detour, done);
 }
 
 /* The other instructions */
@@ -314,11 +317,10 @@ static struct way_on run_jump(struct detour *detour, uint64_t counter)
     uint32_t target = x->registers[exit->jump_register];
     arrive(detour, counter);
     jit_note_change(detour->jit);
-    if (x->guest->jump_at_once(x, target, exit->jump_kind)) {
-        return go_to_pc(detour);
+    if (!x->guest->jump_at_once(x, target, exit->jump_kind)) {
+        (void)jit_finish_jump(detour->jit, detour->exit);
     }
-    const uint8_t *code = jit_finish_jump(detour->jit, detour->exit);
-    return x->recheck || !may_go_on(detour) ? go_to_pc(detour) : go_to(detour, code);
+    return go_to_pc(detour);
 }
 
 /* Linking */

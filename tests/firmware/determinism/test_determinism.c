@@ -1,4 +1,5 @@
 /* Interrupt-heavy firmware and MicroPython do the same in either engine, however they are run. */
+#include "test_readings.h"
 #include "tests/support/determinism.h"
 #include "tests/support/sample.h"
 
@@ -105,6 +106,9 @@ int main(void)
         cmocka_unit_test(storm_on_the_stm32f407),
         cmocka_unit_test(storm_on_a_cortex_m3),
         cmocka_unit_test(micropython),
+        cmocka_unit_test(repeated_reads_are_the_models),
+        cmocka_unit_test(a_recorder_and_a_watchpoint_see_every_read),
+        cmocka_unit_test(reads_do_not_depend_on_slicing),
         cmocka_unit_test(the_hash_follows_every_step),
         cmocka_unit_test(the_two_engines_differ_where_there_is_a_jit),
     };
