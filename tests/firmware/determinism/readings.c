@@ -12,6 +12,7 @@
 enum {
     READS = 400,
     HASH_FACTOR = 31,
+    LAST_ROUNDS = 50, /* of reads that can all be repeated */
 };
 
 static volatile uint32_t hash;
@@ -46,6 +47,8 @@ static __attribute__((noinline)) void read_and_write(uint32_t read, uint32_t wri
 
 #define BIT_OF(address, bit) (0x42000000U + ((address)-0x40000000U) * 32 + (bit)*4)
 #define UNDECLARED (USART2 + 0x40)
+#define PORT (GPIOD + IDR)
+#define COUNTER DWT_CYCCNT
 #define WAVE_PIN 6
 #define PWM_MODE_1 (6U << 4)
 
@@ -109,6 +112,9 @@ static void change_clocks(void)
 
 #else
 
+#define PORT (P0 + GPIO_IN)
+#define COUNTER (RTC0 + RTC_COUNTER)
+
 IRQ_HANDLER(TIMER1_IRQ)
 {
     NRF(TIMER1, TIMER_COMPARE) = 0;
@@ -161,6 +167,9 @@ int main(void)
     change_clocks();
     read_all();
     read_all();
+    for (unsigned round = 0; round < LAST_ROUNDS; round++) {
+        read_words(PORT, COUNTER);
+    }
     semihost_print("read\n");
     return 0;
 }

@@ -62,7 +62,7 @@ static uint64_t not_compiled(const struct machine *m)
 void repeated_reads_are_the_models(void **state)
 {
     (void)state;
-    const uint64_t slice_ps = 370 * PS_PER_US;
+    const uint64_t slice_ps = 570 * PS_PER_US;
     for (size_t i = 0; i < COUNT_OF(subjects); i++) {
         struct harness *h = start(&subjects[i], ENGINE_DEFAULT);
         struct harness *reference = start(&subjects[i], ENGINE_INTERPRETER);
