@@ -153,6 +153,11 @@ void memory_note_change(struct memory *memory, uint32_t page);
 uint8_t *memory_own_page(struct memory *memory, uint32_t page);
 
 /* memory_marks.c: a memory's contents at a rewind's mark. */
+enum {
+    /* Above this, glibc copies with `rep movsb`, which on AMD's cores takes up to thrice as long.
+     */
+    REWIND_COPY_BYTES = 2048
+};
 struct marked_memory {
     const uint8_t **pages; /* each as in memory_page.bytes */
     uint8_t *copies;       /* of those that were the machine's own */

@@ -44,8 +44,13 @@ void memory_drop_mark(struct marked_memory *marked)
 void memory_rewind(struct memory *memory, const struct marked_memory *marked)
 {
     BITSET_FOR_EACH (page, memory->changed_pages, memory->page_count) {
-        memory_write(memory, page * MEMORY_PAGE_BYTES, marked->pages[page],
-                     memory_page_size(memory, page));
+        const uint8_t *bytes = marked->pages[page];
+        uint32_t size = memory_page_size(memory, page);
+        for (uint32_t done = 0; done < size; done += REWIND_COPY_BYTES) {
+            memory_write(memory, page * MEMORY_PAGE_BYTES + done,
+                         bytes != NULL ? bytes + done : NULL,
+                         min_u64(size - done, REWIND_COPY_BYTES));
+        }
         note_if_open(memory, page);
     }
 }

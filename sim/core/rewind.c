@@ -204,6 +204,17 @@ void rewind_drop(struct machine *m, struct rewind_mark *mark)
     free(mark);
 }
 
+/* A compiler that knows the bound on the size would make `rep movs` of a memcpy. */
+static void put_back(const struct piece *piece)
+{
+    size_t done = 0;
+    while (done < piece->size) {
+        size_t size = min_u64(piece->size - done, REWIND_COPY_BYTES);
+        memmove((uint8_t *)piece->place + done, (const uint8_t *)piece->copy + done, size);
+        done += size;
+    }
+}
+
 /* A log that has only grown still begins as it did. Its capacity never shrinks. */
 static void rewind_logs(struct machine *m, const struct rewind_mark *mark)
 {
@@ -252,7 +263,7 @@ void rewind_to_mark(struct machine *m, struct rewind_mark *mark)
     m->console.size = 0;
     console_keep(m, mark->console.copy, mark->console.size);
     for (unsigned i = 0; i < mark->piece_count; i++) {
-        memcpy(mark->pieces[i].place, mark->pieces[i].copy, mark->pieces[i].size);
+        put_back(&mark->pieces[i]);
     }
     console_watch_for(m, NULL, 0);
     cpu->restored(m);
