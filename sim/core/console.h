@@ -35,6 +35,8 @@ size_t console_queued_bytes(const struct machine *m);
 /* The output since the last call. It stays valid until the machine next runs. */
 const uint8_t *console_take_output(struct machine *m, size_t *size);
 size_t console_output_size(const struct machine *m);
+/* Adds to the output that waits to be taken, and does nothing else. */
+void console_keep(struct machine *m, const uint8_t *bytes, size_t size);
 
 /* Forgets earlier output, and calls machine_request_stop(STOP_MATCHED) once new output contains
  * `text`, which is copied. A size of 0 looks for nothing. */

@@ -137,8 +137,6 @@ void serial_samplers_schedule(struct machine *m);
 void serial_samplers_ring(struct machine *m);
 
 /* console.c */
-/* Adds to the output that waits to be taken, and does nothing else. */
-void console_keep(struct machine *m, const uint8_t *bytes, size_t size);
 /* Takes output, and lifts the holds that it satisfies, but starts no frame. */
 void console_record(struct machine *m, const uint8_t *bytes, size_t size);
 

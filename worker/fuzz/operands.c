@@ -153,7 +153,8 @@ static bool is_untried(struct search *s, struct input input)
     return is_new;
 }
 
-static bool solve_parent(struct search *s)
+/* Tries only edits that replace `least_bytes` or more. */
+static bool solve_parent(struct search *s, size_t least_bytes)
 {
     struct edits *edits = &s->edits;
     if (!sifting_try(s, draft_input(&s->parent), &s->parent_run)) {
@@ -162,7 +163,7 @@ static bool solve_parent(struct search *s)
     list_edits(s, edits);
     for (unsigned tried = 0; tried < MAX_TRIED_EDITS / 2 && edits->count > 0;) {
         const struct edit edit = take_best(s, edits);
-        if (!edit_apply(&edit, draft_input(&s->parent), &s->child) ||
+        if (edit.removed < least_bytes || !edit_apply(&edit, draft_input(&s->parent), &s->child) ||
             !is_untried(s, draft_input(&s->child))) {
             continue;
         }
@@ -211,10 +212,24 @@ static bool pad_counted(struct search *s, bool *is_padded)
     return true;
 }
 
+/* A line may take a number. Afterwards the parent is as it was. */
+static bool solve_with_digits(struct search *s)
+{
+    const struct input digits = INPUT_OF_TEXT("4719");
+    size_t offset = input_before_line_end(draft_input(&s->parent));
+    if (offset == s->parent.size || !s->corpus.current->has_new_edge ||
+        !draft_splice(&s->parent, offset, 0, digits)) {
+        return true;
+    }
+    bool goes_on = solve_parent(s, digits.size);
+    draft_splice(&s->parent, offset, digits.size, INPUT_OF_TEXT(""));
+    return goes_on;
+}
+
 bool operands_solve(struct search *s)
 {
     struct draft *parent = &s->parent;
-    if (!solve_parent(s)) {
+    if (!solve_with_digits(s) || !solve_parent(s, 0)) {
         return false;
     }
     s->corpus.current->is_guarded = guards_are_passed(s, &s->parent_run.log);
@@ -224,5 +239,5 @@ bool operands_solve(struct search *s)
     }
     is_padded = is_padded || pad(s, parent, input_before_line_end(draft_input(parent)),
                                  min_u64(PADDING_BYTES, parent->capacity - parent->size));
-    return !is_padded || solve_parent(s);
+    return !is_padded || solve_parent(s, 0);
 }

@@ -79,7 +79,7 @@ Mcufarm__V1__FuzzFailure *report_failure(struct tester *t, const struct cause *c
                                          struct input input, uint64_t time_ps)
 {
     struct rig *rig = &t->rig;
-    struct transcript console = t->habits.start_console;
+    struct transcript console = {0};
     rig->console = &console;
     replay(t, cause, input, time_ps + (cause->kind == FAILURE_HANG ? 0 : rig->hang_ps));
     rig->console = NULL;

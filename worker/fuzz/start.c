@@ -1,5 +1,6 @@
 /* Where executions start. Bytes for a UART or a part wait until the firmware takes them, and until
  * then have no effect at all, so the boot up to that instant is run once. */
+#include "sim/core/console.h"
 #include "worker/feed.h"
 #include "worker/fuzz/tester.h"
 
@@ -40,8 +41,7 @@ static bool find_first_take(struct rig *rig, uint64_t step_ps, struct span *span
     return !rig->abandoned;
 }
 
-/* Firmware that waits in a way that only input ends would rest before `time_ps`, but with input it
- * was running then, so it is too. */
+/* Up to `time_ps` the firmware does the same without input. */
 static void move_mark_to(struct tester *t, uint64_t time_ps)
 {
     struct rig *rig = &t->rig;
@@ -51,10 +51,15 @@ static void move_mark_to(struct tester *t, uint64_t time_ps)
         return;
     }
     rig->m->findings = habits->start_findings;
-    rig->console = &habits->start_console;
+    struct transcript console = {0};
+    rig->console = &console;
     rig_run_until(rig, time_ps);
     rig->console = NULL;
     if (!rig->abandoned) {
+        /* The output stays with the machine, for a replay and for the session's next run. */
+        size_t size = 0;
+        const uint8_t *output = transcript_end(&console, TRANSCRIPT_KEPT_BYTES, &size);
+        console_keep(rig->m, output, size);
         habits->start_findings = rig->m->findings;
         rig_move_mark(rig);
     }

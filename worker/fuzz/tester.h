@@ -48,9 +48,7 @@ struct habits {
     uint32_t home_addresses[MAX_HOME_ADDRESSES];
     unsigned home_address_count;
     struct findings unprompted_findings;
-    /* From the origin to the mark. */
-    struct findings start_findings;
-    struct transcript start_console;
+    struct findings start_findings; /* from the origin to the mark */
 };
 
 /* A sign that something went wrong. Several may have one cause. */

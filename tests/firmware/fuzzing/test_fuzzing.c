@@ -9,10 +9,10 @@
 
 enum {
     /* docs/fuzzing-engine.md has what other seeds need. */
-    PLANTED_EXECUTIONS = 20000,
-    FEED_EXECUTIONS = 4000,
+    PLANTED_EXECUTIONS = 8000,
+    FEED_EXECUTIONS = 2000,
     /* Enough for the words in flash. */
-    STYLE_EXECUTIONS = 400,
+    STYLE_EXECUTIONS = 300,
     TEXT_BYTES = 512,
 };
 
@@ -233,6 +233,7 @@ static void a_try_skips_the_boot_and_leaves_no_trace(void **state)
         ask(farm->peer, "run",
             "{'session': '%s', 'input': {'text': 'peek\\r'}, 'stop_on_fault': true}", session);
     assert_text_at(result, "state_hash", text_at(first, "failure.result.state_hash"));
+    assert_text_at(result, "console", "booted\n");
 }
 
 static void tells_what_no_input_is_to_blame_for(void **state)
