@@ -200,21 +200,23 @@ static inline bool is_known_word(const struct machine *m, const struct register_
 
 bool bus_read_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t *value)
 {
-    struct register_route route = *cached_route(m, address);
-    if (!is_known_word(m, &route, address, size)) {
-        return is_route_of(&route, address) && bus_read(m, address, size, value);
+    const struct register_route *cached = cached_route(m, address);
+    if (!is_known_word(m, cached, address, size)) {
+        return is_route_of(cached, address) && bus_read(m, address, size, value);
     }
-    *value = register_read(&m->devices[route.device], &route, UINT32_MAX);
+    struct register_route route = *cached;
+    *value = register_read(&m->devices[cached->device], &route, UINT32_MAX);
     return true;
 }
 
 bool bus_write_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t value)
 {
-    struct register_route route = *cached_route(m, address);
-    if (!is_known_word(m, &route, address, size)) {
-        return is_route_of(&route, address) && bus_write(m, address, size, value);
+    const struct register_route *cached = cached_route(m, address);
+    if (!is_known_word(m, cached, address, size)) {
+        return is_route_of(cached, address) && bus_write(m, address, size, value);
     }
-    register_write(&m->devices[route.device], &route, UINT32_MAX, value);
+    struct register_route route = *cached;
+    register_write(&m->devices[cached->device], &route, UINT32_MAX, value);
     return true;
 }
 

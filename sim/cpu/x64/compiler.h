@@ -232,9 +232,9 @@ static inline struct ir_block *jit_block_at_pc(const struct executor *x)
 }
 
 /* Brings the cycles and the instructions in the state up to date. */
-static inline void jit_take_counter(const struct jit *jit, struct executor *x, uint64_t counter)
+static inline void jit_take_counter(const struct jit *jit, struct executor *x,
+                                    struct machine_state *state, uint64_t counter)
 {
-    struct machine_state *state = x->machine->state;
     state->cpu_tick = jit->end_tick - (counter >> COUNTER_SHIFT);
     state->instructions += counter & COUNTER_MAX_CYCLES;
     x->compiled_instructions += counter & COUNTER_MAX_CYCLES;

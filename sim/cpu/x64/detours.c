@@ -26,11 +26,17 @@ struct detour {
     struct jit *jit;
     struct executor *executor;
     struct machine *machine;
+    struct machine_state *state;
+    uint32_t *registers;
     uint32_t exit;
     struct ir_instruction instruction;
     const struct ir_block *block; /* that starts with the instruction; NULL for a jump */
     const struct ir_op *op;       /* the one of it that is C's to run */
     const uint8_t *next_code;     /* once it is known */
+    /* Where it last went otherwise, as to a handler. */
+    uint32_t last_pc;
+    uint32_t last_mode;
+    const uint8_t *last_code;
 
     /* For a load. */
     uint64_t last_visit; /* the jit's `changes` when it last ran */
@@ -46,22 +52,22 @@ static inline void arrive(struct detour *detour, uint64_t counter)
 {
     struct executor *x = detour->executor;
     jit_pause_float(detour->jit, x);
-    jit_take_counter(detour->jit, x, counter);
-    x->registers[IR_PC] = detour->instruction.pc;
-    x->registers[IR_SEQUENCE] = detour->instruction.sequence;
+    jit_take_counter(detour->jit, x, detour->state, counter);
+    detour->registers[IR_PC] = detour->instruction.pc;
+    detour->registers[IR_SEQUENCE] = detour->instruction.sequence;
 }
 
 static inline bool may_go_on(const struct detour *detour)
 {
     const struct machine *m = detour->machine;
-    uint64_t tick = m->state->cpu_tick;
+    uint64_t tick = detour->state->cpu_tick;
     return tick < detour->jit->end_tick && tick < m->run.pause_tick && !m->attention;
 }
 
 static inline struct way_on go_to(const struct detour *detour, const uint8_t *code)
 {
     struct jit *jit = detour->jit;
-    uint64_t tick = detour->machine->state->cpu_tick;
+    uint64_t tick = detour->state->cpu_tick;
     if (code == NULL || tick >= jit->end_tick) {
         return (struct way_on){0};
     }
@@ -69,7 +75,7 @@ static inline struct way_on go_to(const struct detour *detour, const uint8_t *co
     return (struct way_on){code, (jit->end_tick - tick) << COUNTER_SHIFT};
 }
 
-static IN_LINE struct way_on go_to_pc(const struct detour *detour)
+static IN_LINE struct way_on go_to_pc(struct detour *detour)
 {
     struct executor *x = detour->executor;
     if (!may_go_on(detour)) {
@@ -81,21 +87,28 @@ static IN_LINE struct way_on go_to_pc(const struct detour *detour)
             return (struct way_on){0};
         }
     }
-    const struct ir_block *block = jit_block_at_pc(x);
-    return go_to(detour, block != NULL ? block->entry : NULL);
+    uint32_t pc = detour->registers[IR_PC];
+    uint32_t mode = x->context | detour->registers[IR_SEQUENCE];
+    if (UNLIKELY(pc != detour->last_pc || mode != detour->last_mode || detour->last_code == NULL)) {
+        const struct ir_block *block = blocks_find(&x->blocks, pc, mode);
+        detour->last_pc = pc;
+        detour->last_mode = mode;
+        detour->last_code = block != NULL ? block->entry : NULL;
+    }
+    return go_to(detour, detour->last_code);
 }
 
 /* Ends the instruction, unless it was abandoned. */
 static IN_LINE struct way_on finish(struct detour *detour, bool done)
 {
     struct executor *x = detour->executor;
-    struct machine_state *state = detour->machine->state;
+    struct machine_state *state = detour->state;
     const struct ir_instruction *instruction = &detour->instruction;
     if (done) {
         state->cpu_tick += instruction->cycles;
         state->instructions++;
-        x->registers[IR_PC] = instruction->pc + instruction->size;
-        x->registers[IR_SEQUENCE] = instruction->next_sequence;
+        detour->registers[IR_PC] = instruction->pc + instruction->size;
+        detour->registers[IR_SEQUENCE] = instruction->next_sequence;
     }
     if (x->recheck || !done || !may_go_on(detour)) {
         return go_to_pc(detour);
@@ -303,7 +316,7 @@ static struct way_on run_anything(struct detour *detour, uint64_t counter)
     uint64_t limit = x->limit_instructions;
     arrive(detour, counter);
     jit_note_change(detour->jit);
-    x->limit_instructions = detour->machine->state->instructions + 1;
+    x->limit_instructions = detour->state->instructions + 1;
     interpreter_run(x, detour->block);
     x->limit_instructions = limit;
     return go_to_pc(detour);
@@ -373,6 +386,8 @@ void detour_link(struct jit *jit, uint32_t exit_number, const struct ir_block *b
         .jit = jit,
         .executor = x,
         .machine = x->machine,
+        .state = x->machine->state,
+        .registers = x->registers,
         .exit = exit_number,
         .instruction = {.pc = exit->pc, .sequence = exit->sequence},
         .block = block,

@@ -249,7 +249,7 @@ static inline uint32_t run_code(struct jit *jit, const uint8_t *code, uint64_t b
     jit_pause_float(jit, x);
 
     const struct exit *exit = &jit->exits[departure.exit];
-    jit_take_counter(jit, x, (uint64_t)(departure.counter + exit->pending));
+    jit_take_counter(jit, x, m->state, (uint64_t)(departure.counter + exit->pending));
     x->registers[IR_PC] = exit->pc;
     x->registers[IR_SEQUENCE] = exit->sequence;
     flags_evaluate(&exit->flags, x->registers);
