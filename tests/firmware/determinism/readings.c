@@ -95,6 +95,7 @@ static void read_all(void)
     read_words(SYSTICK_CVR, DWT_CYCCNT);
     read_words(SYSTICK_CSR, BIT_OF(TIM2 + TIM_CNT, 0));
     read_words(UNDECLARED, BIT_OF(GPIOA + IDR, WAVE_PIN));
+    read_words(GPIOB + ODR, GPIOD + ODR); /* the first has no clock */
     read_bytes(TIM2 + TIM_CNT, TIM3 + TIM_CNT);
     read_bytes(TIM2 + TIM_CNT + 1, DWT_CYCCNT);
     read_and_write(GPIOD + IDR, GPIOD + ODR, 0xf000);

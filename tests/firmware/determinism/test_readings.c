@@ -19,9 +19,11 @@ static const struct subject subjects[] = {
     {&board_microbit, FIRMWARE("readings_microbit"), 0x50000510},
 };
 
+/* Lenient, so that a block without a clock answers, with a finding for each read. */
 static struct harness *start(const struct subject *subject, enum engine engine)
 {
-    struct harness *h = harness_boot(subject->board, subject->image, engine);
+    struct harness *h = harness_create(
+        &(struct harness_options){subject->board, {subject->image}, engine, .lenient = true});
     harness_send(h, input);
     return h;
 }
