@@ -18,6 +18,8 @@ enum {
     MAX_PROBE_CYCLES = 4 << 20,
     /* From this interval on, a loop may be one that only counts its turns while it waits. */
     LONG_BUSY_CYCLES = 1 << 17,
+    LOOK_BACKOFF = 3,
+    MAX_LOOK_INSTRUCTIONS = 1 << 28,
     /* One more look this near the deadline finds a machine that has come to rest. */
     LAST_PROBE_CYCLES = 1024,
     /* What a turn of the run loop counts as, besides its cycles. */
@@ -270,13 +272,27 @@ static uint64_t end_of_exit(const struct machine *m)
     return end_of_instruction(m);
 }
 
+/* A wait that reads no register is rare, and looking for it costs as much as millions of compiled
+ * instructions. So code that only computes is looked at ever more seldom. */
+static bool is_time_to_look(struct run *run, uint64_t instructions)
+{
+    uint64_t done = instructions - run->first_instruction;
+    if (run->register_reads == run->looked_reads && done < run->next_look_instructions) {
+        return false;
+    }
+    run->looked_reads = run->register_reads;
+    run->next_look_instructions = done + min_u64(LOOK_BACKOFF * done, MAX_LOOK_INSTRUCTIONS);
+    return true;
+}
+
 /* Only a run without limits ends early, and only with nothing scheduled. */
 static void end_if_only_counting(struct machine *m, uint64_t cpu_ps)
 {
     struct run *run = &m->run;
     run->long_busy = false;
     if (!run->has_duration && run->limit_instructions == NEVER && !run->looks_ahead &&
-        !run->unjudged && m->next_alarm_ps == NEVER) {
+        !run->unjudged && m->next_alarm_ps == NEVER &&
+        is_time_to_look(run, m->state->instructions)) {
         m->state->now_ps = cpu_ps;
         verdict_give_if_waiting(m);
     }

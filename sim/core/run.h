@@ -111,7 +111,9 @@ struct run {
     struct cpu_loop loop;
     uint64_t loop_expiry_ps; /* as in bus_watch */
     bool long_busy;          /* many looks in a row have found none */
-    bool looks_ahead;        /* this machine is a copy: see foresight.h */
+    uint64_t looked_reads;   /* `register_reads` at the last look for a counting wait */
+    uint64_t next_look_instructions;
+    bool looks_ahead; /* this machine is a copy: see foresight.h */
     uint64_t first_instruction;
     uint64_t register_writes;
     uint64_t register_reads;
