@@ -16,6 +16,7 @@ enum {
     HOME_SLICES = 24,
     HOME_SLICE_LENGTHS = 6,
     HOME_STEPS = 256,
+    EARLY_SLICES = 64,
     LONG_BOOT_WORK = 250000,
     /* Telling handlers from the thread is slow, and a main loop soon shows itself. */
     THREAD_WORK = 2000000,
@@ -138,6 +139,27 @@ static void find_home(struct tester *t)
     }
 }
 
+/* For a while after its start, firmware may sleep where it always does, but with other timers
+ * running. */
+static void find_early_rests(struct tester *t)
+{
+    struct rig *rig = &t->rig;
+    struct execution *e = &t->execution;
+    uint32_t home_stack_pointer = rig_register(rig, CORE_SP);
+    if (rig->m->chip->cpu->activity(rig->m) != CPU_WAITING) {
+        return;
+    }
+    execution_begin(t, INPUT_OF_TEXT(""), NULL);
+    for (unsigned i = 0; i < EARLY_SLICES && (i == 0 || can_go_on(e)); i++) {
+        e->quiet_slices = i % HOME_SLICE_LENGTHS;
+        execution_run_next_slice(t);
+        if (rig_is_waiting(rig) && serving_is_at_home_address(t) &&
+            rig_register(rig, CORE_SP) == home_stack_pointer) {
+            pose_note(t, (struct pose){e->pose, POSE_RESTING, NULL});
+        }
+    }
+}
+
 static void notice_unprompted_end(struct tester *t)
 {
     struct rig *rig = &t->rig;
@@ -187,7 +209,11 @@ static void learn_unprompted(struct tester *t)
     }
     habits->unprompted_findings = rig->m->findings;
     notice_findings(rig, &habits->unprompted_findings, "this happens with no input too");
-    notice_unprompted_end(t);
+    if (can_go_on(e)) {
+        find_early_rests(t);
+    } else {
+        notice_unprompted_end(t);
+    }
 
     memcpy(rig->ignores_failure, ignored, sizeof(ignored));
     rig->stops_on_fault =
