@@ -22,6 +22,8 @@ enum {
     MAX_LOOK_INSTRUCTIONS = 1 << 28,
     /* One more look this near the deadline finds a machine that has come to rest. */
     LAST_PROBE_CYCLES = 1024,
+    /* About as many compiled cycles as a look costs. */
+    ROUSED_CYCLES = 2048,
     /* What a turn of the run loop counts as, besides its cycles. */
     TURN_WORK = 200,
     RESET_WORK = 50000,
@@ -158,6 +160,16 @@ static void schedule_probe(struct machine *m)
     run->probe_tick = tick + run->probe_interval;
 }
 
+static uint64_t last_probe_tick(struct machine *m)
+{
+    struct run *run = &m->run;
+    if (run->ticked_deadline_ps != run->deadline_ps) {
+        run->ticked_deadline_ps = run->deadline_ps;
+        run->deadline_tick = tick_at(m, run->deadline_ps);
+    }
+    return run->deadline_tick - min_u64(run->deadline_tick, LAST_PROBE_CYCLES);
+}
+
 /* That look may land in an interrupt handler, so the search starts afresh from there. */
 static void keep_last_probe(struct machine *m)
 {
@@ -165,15 +177,22 @@ static void keep_last_probe(struct machine *m)
     if (run->looping || run->probe_interval <= MIN_PROBE_CYCLES) {
         return;
     }
-    if (run->ticked_deadline_ps != run->deadline_ps) {
-        run->ticked_deadline_ps = run->deadline_ps;
-        run->deadline_tick = tick_at(m, run->deadline_ps);
-    }
-    uint64_t deadline_tick = run->deadline_tick;
-    uint64_t last_tick = deadline_tick - min_u64(deadline_tick, LAST_PROBE_CYCLES);
+    uint64_t last_tick = last_probe_tick(m);
     if (m->state->cpu_tick < last_tick && last_tick < run->probe_tick) {
         run->probe_tick = last_tick;
         run->probe_interval = MIN_PROBE_CYCLES;
+    }
+}
+
+/* Firmware that an alarm has roused from sleep, or from watching a variable, is mostly about to
+ * serve an interrupt and wait again. While more is to come, looking at that gains nothing. */
+static void put_off_probe(struct machine *m)
+{
+    struct run *run = &m->run;
+    uint64_t tick = m->state->cpu_tick + ROUSED_CYCLES;
+    run->roused = false;
+    if ((m->next_alarm_ps != NEVER || m->input.first != NULL) && tick < last_probe_tick(m)) {
+        run->probe_tick = max_u64(run->probe_tick, tick);
     }
 }
 
@@ -221,6 +240,9 @@ static IN_LINE uint64_t advance_cpu(struct machine *m, uint64_t work)
         sample(m, CPU_RUNNING, cpu_time(m));
     }
     uint64_t start_tick = m->state->cpu_tick;
+    if (run->roused) {
+        put_off_probe(m);
+    }
     keep_last_probe(m);
     run->pause_tick = start_tick + min_u64(work, NEVER - start_tick);
     run->charged_work = 0;
@@ -237,7 +259,9 @@ static IN_LINE uint64_t advance_cpu(struct machine *m, uint64_t work)
         }
         cpu->execute(m, limit_tick, run->limit_instructions);
     } else {
+        uint64_t reads = run->register_reads;
         run->looping = cpu->find_loop(m, limit_tick, run->limit_instructions, &run->loop);
+        run->watches_memory = run->looping && run->register_reads == reads;
         run->loop_expiry_ps = m->watch.expiry_ps;
         /* A look that an alarm or the deadline cut short shows nothing either way. */
         run->proved = run->looping || (run->proved && m->state->cpu_tick >= limit_tick);
@@ -324,6 +348,7 @@ static IN_LINE uint64_t take_turn(struct machine *m, uint64_t work)
             watchpoints_look_at_registers(m);
         }
         run->looping = false;
+        run->roused |= activity == CPU_WAITING || run->watches_memory;
         return TURN_WORK;
     }
 

@@ -107,7 +107,9 @@ struct run {
     uint64_t ticked_deadline_ps; /* 0 once the core's rate has changed */
     uint64_t deadline_tick;      /* of the core, for that time */
     bool proved;                 /* the last look found one */
-    bool looping; /* the CPU is in such a loop, and nothing has happened since the proof */
+    bool looping;        /* the CPU is in such a loop, and nothing has happened since the proof */
+    bool watches_memory; /* the last look found one that reads no register */
+    bool roused;         /* an alarm has just ended a sleep or such a loop */
     struct cpu_loop loop;
     uint64_t loop_expiry_ps; /* as in bus_watch */
     bool long_busy;          /* many looks in a row have found none */
