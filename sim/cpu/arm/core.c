@@ -40,6 +40,30 @@ static inline bool should_wake(const struct cortex_m *cpu, enum core_activity ac
     }
 }
 
+static void take_event(struct core_state *core)
+{
+    core->event &= core->activity != CORE_IN_WFE;
+}
+
+static IN_LINE void start_running(struct cortex_m *cpu)
+{
+    struct machine *m = cpu->machine;
+    struct core_state *core = cpu->core;
+    bool slept = core->activity == CORE_IN_WFI || core->activity == CORE_IN_WFE;
+    core->activity = CORE_RUNNING;
+    cpu->executor.recheck = true;
+    if (slept && m->recorder != NULL) {
+        record_cpu(m, (struct cpu_event){.kind = CPU_EVENT_WAKE});
+    }
+    if (slept) {
+        device_notify(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 0);
+    }
+    if (core->deep_sleep) {
+        core->deep_sleep = false;
+        device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 0);
+    }
+}
+
 void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
 {
     if (should_wake(cpu, activity)) {
@@ -58,36 +82,28 @@ void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
         cpu->core->deep_sleep = true;
         device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 1);
     }
+    /* A chip may raise an interrupt for the sleep itself. The run loop, whose time lags behind an
+     * instruction's, would wake the core in the past. */
+    if (UNLIKELY(should_wake(cpu, activity))) {
+        take_event(cpu->core);
+        start_running(cpu);
+    }
 }
 
 void arm_resume(struct cortex_m *cpu)
 {
     struct machine *m = cpu->machine;
-    struct core_state *core = cpu->core;
-    if (core->activity == CORE_RUNNING) {
-        return;
+    if (cpu->core->activity != CORE_RUNNING) {
+        start_running(cpu);
+        m->state->cpu_tick = max_u64(m->state->cpu_tick, clock_ticks(m, m->chip->core_clock) + 1);
     }
-    bool slept = core->activity == CORE_IN_WFI || core->activity == CORE_IN_WFE;
-    core->activity = CORE_RUNNING;
-    cpu->executor.recheck = true;
-    if (slept && m->recorder != NULL) {
-        record_cpu(m, (struct cpu_event){.kind = CPU_EVENT_WAKE});
-    }
-    if (slept) {
-        device_notify(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 0);
-    }
-    if (core->deep_sleep) {
-        core->deep_sleep = false;
-        device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 0);
-    }
-    m->state->cpu_tick = max_u64(m->state->cpu_tick, clock_ticks(m, m->chip->core_clock) + 1);
 }
 
 OUT_OF_LINE static enum cpu_activity wake_if_due(struct cortex_m *cpu)
 {
     struct core_state *core = cpu->core;
     if (should_wake(cpu, core->activity)) {
-        core->event &= core->activity != CORE_IN_WFE;
+        take_event(core);
         arm_resume(cpu);
     }
     switch (core->activity) {

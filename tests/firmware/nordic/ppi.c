@@ -68,6 +68,24 @@ static void check_fork_and_loop(void)
     NRF(PPI, PPI_CHEN) = 0;
 }
 
+/* The interrupt for falling asleep ends that very sleep, and no earlier than it began. */
+static void check_sleep_that_ends_itself(void)
+{
+    const unsigned power_irq = 0;
+    interrupts_disable();
+    nvic_enable(power_irq);
+    NRF(POWER, INTENSET) = INT(POWER_SLEEPENTER);
+    ppi_connect(0, POWER + POWER_SLEEPEXIT, TIMER0 + NTH(TIMER_CAPTURE, 1));
+    block_reset(TIMER0);
+    stopwatch_start();
+    while (stopwatch_us() < 20) {
+    }
+    wait_for_interrupt();
+    await(POWER, POWER_SLEEPEXIT);
+    CHECK_ELAPSED(21);
+    CHECK_RANGE(NRF(TIMER0, NTH(TIMER_CC, 1)), 20, 20 + SLACK_US);
+}
+
 int main(void)
 {
     check_channel();
@@ -75,6 +93,7 @@ int main(void)
     check_fixed_channel();
     if (IS_NRF52) {
         check_fork_and_loop();
+        check_sleep_that_ends_itself();
     }
     return 0;
 }
