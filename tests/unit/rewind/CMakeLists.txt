@@ -5,4 +5,4 @@ mcufarm_test(rewind SOURCES test_rewind.c LIBRARIES test_harness
                       stm32_watchdogs stm32_clocks stm32_no_transmitter stm32_pwm_capture
                       nordic_flash_nrf52840_dk nordic_uarte_echo_nrf52840_dk nordic_motion_microbit
                       nordic_uart_echo_microbit nordic_watchdog_microbit parts_tilt trace_rtt_moves
-                      trace_rtt_echo)
+                      trace_rtt_echo pausing_coroutine)

@@ -436,6 +436,28 @@ static void a_uart_log_that_has_wrapped_comes_back(void **state)
     harness_destroy(h);
 }
 
+/* The CPU notices a plain move of the stack pointer only when it next looks at its state. */
+static void a_rewind_does_not_make_the_cpu_notice_a_stack(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < HARNESS_ENGINE_COUNT; i++) {
+        struct harness *h = harness_boot(F407, FIRMWARE("pausing_coroutine"), harness_engines[i]);
+        harness_step(h, 5000);
+        struct rewind_mark *mark = take_mark(h);
+        harness_step(h, 10);
+        assert_int_equal(h->m->stacks.count, 1);
+        h->m->chip->cpu->code_changed(h->m);
+        harness_step(h, 10);
+        assert_int_equal(h->m->stacks.count, 2);
+
+        rewind_to_mark(h->m, mark);
+        harness_step(h, 10);
+        assert_int_equal(h->m->stacks.count, 1);
+        rewind_drop(h->m, mark);
+        harness_destroy(h);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -445,6 +467,7 @@ int main(void)
         cmocka_unit_test(translations_outlive_an_mpu_that_is_set_up_again),
         cmocka_unit_test(pages_that_are_no_longer_written_stop_costing),
         cmocka_unit_test(a_uart_log_that_has_wrapped_comes_back),
+        cmocka_unit_test(a_rewind_does_not_make_the_cpu_notice_a_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
