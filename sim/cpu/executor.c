@@ -11,8 +11,6 @@
 enum {
     /* Compiling a block costs about as much as interpreting it this often. */
     DEFAULT_HOT_THRESHOLD = 48,
-    /* Beyond this the translations are dropped, and made again as they are needed. */
-    BLOCK_CACHE_MAX_BYTES = 8 * MIB,
     /* What translating an instruction counts as; see run_charge. */
     LIFT_WORK = 20,
 };
@@ -131,10 +129,19 @@ struct ir_block *executor_block(struct executor *x, uint32_t pc, uint32_t mode)
         abort(); /* as above */
     }
     block->observed = x->machine->covering || breakpoint_is_at(x->machine, pc);
-    if (x->blocks.bytes > BLOCK_CACHE_MAX_BYTES) {
+    if (x->blocks.bytes > BLOCKS_MAX_BYTES) {
         executor_code_changed(x->machine);
     }
     return block;
+}
+
+void *executor_allot(struct executor *x, size_t bytes)
+{
+    if (x->blocks.bytes > BLOCKS_MAX_BYTES) {
+        executor_code_changed(x->machine);
+        return NULL;
+    }
+    return blocks_allot(&x->blocks, bytes);
 }
 
 void executor_drop_if_stale(struct executor *x)

@@ -66,6 +66,7 @@ struct executor {
     struct jit *jit;        /* NULL with the interpreter alone */
     uint32_t hot_threshold;
     uint64_t compiled_instructions;
+    uint64_t prepared_steps; /* of all paths so far */
     struct store_log stores;
 };
 
@@ -102,6 +103,21 @@ bool executor_fetch(struct executor *x, uint32_t address, void *bytes, unsigned 
 
 /* Finds or translates a block. Returns NULL if it cannot be fetched. */
 struct ir_block *executor_block(struct executor *x, uint32_t pc, uint32_t mode);
+
+/* The block at the pc if it has been translated, else NULL. */
+static inline struct ir_block *executor_known_block(const struct executor *x)
+{
+    return blocks_find(&x->blocks, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
+}
+
+/* Whether a block, which may be NULL, is to run as compiled or threaded code. */
+static inline bool executor_is_hot(const struct executor *x, const struct ir_block *block)
+{
+    return block != NULL && !block->observed && block->runs >= x->hot_threshold;
+}
+
+/* Memory that goes with the translations, or NULL. Once they are too large they become stale. */
+void *executor_allot(struct executor *x, size_t bytes);
 
 /* Whether another instruction may start. */
 static inline bool executor_within_limits(const struct executor *x)

@@ -273,6 +273,9 @@ static void restored(struct machine *m)
     core->v &= 1;
     core->q &= 1;
     core->pc &= ~1U;
+    /* Compiled code would check too few bytes for an access from an unaligned stack pointer. */
+    core->r[13] &= ~3U;
+    core->other_sp &= ~3U;
     core->itstate &= arm_is_v6m(cpu) ? 0 : IR_MODE_SEQUENCE;
     core->fpscr &= FPSCR_WRITABLE;
     core->ipsr %= EXCEPTION_COUNT;

@@ -163,8 +163,7 @@ static unsigned weave_step(struct weaver *w, const struct path_step *step)
     struct stitch *skip =
         add_stitch(w, stitch_skipping_unless(instruction->condition), (struct ir_op){0});
     weave_ops(w, step);
-    bool jumps = step->op_count > 0 && ir_is_jump(&step->ops[step->op_count - 1]);
-    if (instruction->cycles > 1 && !jumps) {
+    if (instruction->cycles > 1 && !path_step_jumps(step)) {
         add_stitch(w, stitch_charge, (struct ir_op){.constant = instruction->cycles - 1U});
     }
     skip->op.constant = (uint32_t)(&w->stitches[w->stitch_count - 1] - skip);
@@ -172,24 +171,23 @@ static unsigned weave_step(struct weaver *w, const struct path_step *step)
     return 1;
 }
 
-static struct thread *keep(struct block_cache *cache, const struct weaver *w, unsigned cycles)
+static struct thread *keep(struct executor *x, const struct weaver *w, unsigned cycles)
 {
     size_t stitch_bytes = w->stitch_count * sizeof(struct stitch);
     size_t exit_bytes = w->exit_count * sizeof(struct thread_exit);
-    struct thread *thread = blocks_allot(cache, sizeof(*thread) + stitch_bytes);
-    struct thread_exit *exits = blocks_allot(cache, exit_bytes);
+    struct thread *thread = executor_allot(x, sizeof(*thread) + stitch_bytes);
+    struct thread_exit *exits = executor_allot(x, exit_bytes);
     if (thread == NULL || exits == NULL) {
         return NULL;
     }
-    cache->bytes += stitch_bytes + exit_bytes;
     thread->cycles = cycles;
     thread->exits = memcpy(exits, w->exits, exit_bytes);
     memcpy(thread->stitches, w->stitches, stitch_bytes);
     return thread;
 }
 
-/* Returns NULL if out of memory. */
-__attribute__((noinline)) static struct thread *weave(struct executor *x, struct ir_block *block)
+/* Returns NULL for lack of room. */
+OUT_OF_LINE static struct thread *weave(struct executor *x, struct ir_block *block)
 {
     struct path path;
     path_choose(&path, x, block, (struct path_rules){can_weave, MAX_STEPS, MAX_OPS, false});
@@ -201,7 +199,7 @@ __attribute__((noinline)) static struct thread *weave(struct executor *x, struct
     }
     add_exit(&w, LEAVES_TO_LINK, path.next_pc, 0);
     add_stitch(&w, stitch_leaving_if(IR_ALWAYS), (struct ir_op){0});
-    return keep(&x->blocks, &w, path.cycles);
+    return keep(x, &w, path.cycles);
 }
 
 static const struct thread *thread_of(struct executor *x, struct ir_block *block)
@@ -215,10 +213,8 @@ static const struct thread *thread_of(struct executor *x, struct ir_block *block
 /* The thread for the block at the pc, if that block is hot. */
 static const struct thread *successor(struct executor *x)
 {
-    uint32_t mode = x->context | x->registers[IR_SEQUENCE];
-    struct ir_block *block = blocks_find(&x->blocks, x->registers[IR_PC], mode);
-    bool is_hot = block != NULL && !block->observed && block->runs >= x->hot_threshold;
-    return is_hot ? thread_of(x, block) : NULL;
+    struct ir_block *block = executor_known_block(x);
+    return executor_is_hot(x, block) ? thread_of(x, block) : NULL;
 }
 
 static bool fits(const struct executor *x, const struct thread *thread)

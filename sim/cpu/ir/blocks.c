@@ -60,6 +60,7 @@ void *blocks_allot(struct block_cache *cache, size_t bytes)
     }
     void *memory = slab->bytes + slab->used_bytes;
     slab->used_bytes += bytes;
+    cache->bytes += bytes;
     return memory;
 }
 
@@ -123,6 +124,5 @@ struct ir_block *blocks_add(struct block_cache *cache, const struct ir_builder *
     }
     insert(cache, block);
     cache->block_count++;
-    cache->bytes += bytes;
     return block;
 }

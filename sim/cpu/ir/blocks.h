@@ -30,14 +30,16 @@ struct ir_block {
 };
 
 enum {
-    BLOCKS_MAX_ALLOTMENT = 16 * KIB
+    BLOCKS_MAX_ALLOTMENT = 16 * KIB,
+    /* Beyond this the translations are dropped, and made again as they are needed. */
+    BLOCKS_MAX_BYTES = 8 * MIB,
 };
 
 struct block_cache {
     struct ir_block **buckets;
     uint32_t bucket_count; /* a power of two */
     uint32_t block_count;
-    size_t bytes; /* of the blocks */
+    size_t bytes; /* of all that was allotted, the blocks included */
     struct slab *slabs;
 };
 

@@ -10,6 +10,9 @@ enum {
     /* A short loop is repeated, so that its turns share the budget's test and their looks. */
     UNROLLED_MAX_STEPS = 32,
     UNROLLED_MAX_TURNS = 4,
+    /* What preparing a step counts as (see run_charge), once a machine has had its free ones. */
+    STEP_WORK = 50,
+    FREE_STEPS = 1 << 16,
 };
 
 struct call {
@@ -124,6 +127,15 @@ static void note_call(struct chooser *chooser, const struct path_step *step)
     chooser->link_register = link->d;
 }
 
+/* A target without code may be no address at all when the jump runs again, as Arm's EXC_RETURN is
+ * one in a thread only. */
+static bool has_one_target(const struct chooser *chooser, const struct ir_block *block)
+{
+    uint32_t mode = chooser->context | block_last(block)->next_sequence;
+    return block->target_changes == 1 &&
+           blocks_find(&chooser->executor->blocks, block->last_target, mode) != NULL;
+}
+
 static void follow_indirect(struct chooser *chooser, const struct ir_block *block,
                             struct path_step *step)
 {
@@ -135,7 +147,7 @@ static void follow_indirect(struct chooser *chooser, const struct ir_block *bloc
         step->follows = step->ops[step->op_count - 1].a != chooser->link_register;
         step->op_count -= !step->follows;
         chooser->link_register = NO_CALL;
-    } else if (block->target_changes == 1) {
+    } else if (has_one_target(chooser, block)) {
         step->target = block->last_target + IR_TARGET_TAG;
         step->follows = true;
         note_call(chooser, step);
@@ -270,6 +282,15 @@ static bool goes_on_with(struct chooser *chooser, const struct ir_block *block)
                                   block->runs >= chooser->executor->hot_threshold / COLD_FRACTION);
 }
 
+/* Warming up is free, so that the work of ordinary firmware tells what the firmware did. */
+static void charge(struct executor *x, const struct path *path)
+{
+    x->prepared_steps += path->step_count;
+    if (x->prepared_steps > FREE_STEPS) {
+        run_charge(x->machine, (uint64_t)path->step_count * STEP_WORK);
+    }
+}
+
 void path_choose(struct path *path, struct executor *x, struct ir_block *block,
                  struct path_rules rules)
 {
@@ -296,4 +317,5 @@ void path_choose(struct path *path, struct executor *x, struct ir_block *block,
     block->starts_loop = path->loops && path->end_weight >= PATH_CERTAIN / 2;
     path_plan_accesses(path, rules.shares_looks);
     find_live_flags(path);
+    charge(x, path);
 }

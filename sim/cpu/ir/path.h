@@ -83,6 +83,11 @@ void path_choose(struct path *path, struct executor *x, struct ir_block *block,
 /* accesses.c: fills in the plans of the path's accesses. */
 void path_plan_accesses(struct path *path, bool shares_looks);
 
+static inline bool path_step_jumps(const struct path_step *step)
+{
+    return step->op_count > 0 && ir_is_jump(&step->ops[step->op_count - 1]);
+}
+
 /* Whether all that the step does is to jump to a known place, on a condition or a register. */
 static inline bool path_step_branches(const struct path_step *step)
 {

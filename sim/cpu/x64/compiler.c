@@ -124,7 +124,7 @@ static void compile_ops(struct compiler *c, const struct path_step *step)
     }
 }
 
-/* Whether all that the instruction does is to compute one register, in one cycle. */
+/* Whether all that the instruction does is to compute one register at most, in one cycle. */
 static bool is_selectable(const struct path_step *step)
 {
     for (unsigned i = 0; i < step->op_count; i++) {
@@ -136,8 +136,7 @@ static bool is_selectable(const struct path_step *step)
     return step->instruction->cycles == 1;
 }
 
-/* Conditions in straight code often depend on data, so this avoids a branch for the host to guess.
- */
+/* Conditions in straight code often depend on data, so the host gets no branch to guess. */
 static void compile_selection(struct compiler *c, const struct path_step *step)
 {
     enum ir_condition condition = step->instruction->condition;
@@ -171,7 +170,7 @@ static void compile_selection(struct compiler *c, const struct path_step *step)
 static void compile_skippable(struct compiler *c, const struct path_step *step)
 {
     const struct ir_instruction *instruction = step->instruction;
-    bool comes_back = !step->interpreted && !ir_is_jump(&step->ops[step->op_count - 1]);
+    bool comes_back = !step->interpreted && !path_step_jumps(step);
     unsigned changed = 0;
     for (unsigned i = 0; i < step->op_count && comes_back; i++) {
         changed |= flags_set_by(&step->ops[i]);
@@ -215,15 +214,10 @@ static void compile_step(struct compiler *c, const struct path_step *step)
         c->pending += instruction_cost(instruction->cycles);
         return;
     }
-    if (step->op_count == 0) {
-        /* Only its cycles depend on the condition. */
-        if (instruction->cycles > 1) {
-            interpret_if(c, flags_test(c, instruction->condition));
-        }
-    } else if (is_selectable(step)) {
-        compile_selection(c, step);
-    } else {
+    if (!is_selectable(step)) {
         compile_skippable(c, step);
+    } else if (step->op_count > 0) {
+        compile_selection(c, step);
     }
     c->pending += instruction_cost(1);
 }

@@ -226,11 +226,6 @@ static inline void jit_note_change(struct jit *jit)
     jit->epoch++;
 }
 
-static inline struct ir_block *jit_block_at_pc(const struct executor *x)
-{
-    return blocks_find(&x->blocks, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
-}
-
 /* Brings the cycles and the instructions in the state up to date. */
 static inline void jit_take_counter(const struct jit *jit, struct executor *x,
                                     struct machine_state *state, uint64_t counter)

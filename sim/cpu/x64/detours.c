@@ -114,7 +114,7 @@ static IN_LINE struct way_on finish(struct detour *detour, bool done)
         return go_to_pc(detour);
     }
     if (UNLIKELY(detour->next_code == NULL)) {
-        const struct ir_block *block = jit_block_at_pc(x);
+        const struct ir_block *block = executor_known_block(x);
         detour->next_code = block != NULL ? block->entry : NULL;
     }
     return go_to(detour, detour->next_code);
@@ -376,7 +376,7 @@ static void choose_function(struct detour *detour)
 void detour_link(struct jit *jit, uint32_t exit_number, const struct ir_block *block)
 {
     struct executor *x = jit->executor;
-    struct detour *detour = jit_make_room(jit) ? blocks_allot(&x->blocks, sizeof(*detour)) : NULL;
+    struct detour *detour = jit_make_room(jit) ? executor_allot(x, sizeof(*detour)) : NULL;
     if (detour == NULL) {
         return;
     }

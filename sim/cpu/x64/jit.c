@@ -188,7 +188,7 @@ static const uint8_t *link_block(struct jit *jit, struct ir_block *block, struct
         }
         return jit->executable + trace->door;
     }
-    trace = blocks_allot(&jit->executor->blocks, sizeof(*trace));
+    trace = executor_allot(jit->executor, sizeof(*trace));
     if (trace == NULL) {
         return NULL;
     }
@@ -260,7 +260,7 @@ static inline struct ir_block *hot_block_at_pc(struct executor *x)
 {
     struct ir_block *block =
         executor_block(x, x->registers[IR_PC], x->context | x->registers[IR_SEQUENCE]);
-    return block != NULL && !block->observed && block->runs >= x->hot_threshold ? block : NULL;
+    return executor_is_hot(x, block) ? block : NULL;
 }
 
 static const uint8_t *link_exit(struct jit *jit, const struct exit *exit)
@@ -328,8 +328,8 @@ bool jit_run(struct jit *jit, struct ir_block *block)
         }
         const struct exit *exit = &jit->exits[number];
         if (exit->kind == EXIT_INTERPRET) {
-            block = jit_block_at_pc(x);
-            if (block != NULL && block->runs >= x->hot_threshold && !block->observed) {
+            block = executor_known_block(x);
+            if (executor_is_hot(x, block)) {
                 detour_link(jit, number, block);
             }
             return false;

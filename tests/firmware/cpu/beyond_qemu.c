@@ -201,11 +201,43 @@ static void bit_band_writes_have_side_effects(void)
 }
 #endif
 
+__attribute__((naked)) static void jump_with_stack(__attribute__((unused)) uint32_t address,
+                                                   __attribute__((unused)) void *stack)
+{
+    ASM("mov sp, r1\n bx r0");
+}
+
+static void return_from_no_exception(void)
+{
+    jump_with_stack(0xfffffff9, (void *)MRS(msp));
+}
+
+static void return_at_once(struct frame *frame)
+{
+    jump_with_stack(seen.exc_return, frame);
+}
+
+/* In a thread the value is an address, and the engines must not learn it as the jump's target. */
+static void one_jump_serves_a_thread_and_then_a_handler(void)
+{
+    enum {
+        HOT = 100
+    };
+    attempt(return_from_no_exception);
+    EXPECT_FAULT(MEM_MANAGE, CFSR_IACCVIOL);
+    hooks[SV_CALL] = return_at_once;
+    for (unsigned i = 0; i < HOT; i++) {
+        supervisor_call();
+    }
+    EXPECT_NO_FAULT();
+}
+
 int main(void)
 {
     RUN(unimplemented_bits_read_as_zero);
     RUN(device_and_system_regions_are_not_executable);
     RUN(load_multiple_off_the_end_of_ram);
+    RUN(one_jump_serves_a_thread_and_then_a_handler);
 #if ARMV7M
     RUN(breakpoint_is_a_debug_event);
     RUN(bfhfnmign_ignores_bus_errors_at_negative_priority);

@@ -1,6 +1,7 @@
 /* Where a CPU stops, why, and that stopping or saving it there changes nothing. */
 #include "engines.h"
 #include "sim/core/bus.h"
+#include "sim/cpu/arm/cpu.h"
 #include "sim/debug/symbols.h"
 #include "tests/firmware/stm32/dma.h"
 #include "tests/support/process.h"
@@ -25,7 +26,6 @@
 
 enum {
     XPSR_IT = 0x0600fc00,
-    CONTROL_NPRIV = 1 << 0,
     FPCCR_LSPACT = 1 << 0,
     DEMCR_TRCENA = 1 << 24,
     DWT_CTRL_CYCCNTENA = 1 << 0,
@@ -365,6 +365,21 @@ static void snapshot_with_dma_under_way_continues_in_another_process(void **stat
     harness_destroy(unbroken);
 }
 
+static void edited_snapshot_cannot_misalign_a_stack_pointer(void **state)
+{
+    (void)state;
+    struct harness *h = harness_boot(&board_stm32f4_discovery, MOMENTS, ENGINE_DEFAULT);
+    struct harness *unedited = harness_fork(h, ENGINE_DEFAULT);
+    struct core_state *core = h->m->devices[0].state;
+    core->r[13] |= 3;
+    core->other_sp |= 1;
+    struct harness *restored = harness_fork(h, ENGINE_DEFAULT);
+    assert_same_state(restored, unedited);
+    harness_destroy(restored);
+    harness_destroy(unedited);
+    harness_destroy(h);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], "--resume") == 0) {
@@ -380,6 +395,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(cycle_counter_follows_the_core_clock),
         cmocka_unit_test(single_steps_equal_one_run_of_as_many),
         cmocka_unit_test(snapshot_at_any_instruction_continues_alike),
+        cmocka_unit_test(edited_snapshot_cannot_misalign_a_stack_pointer),
         cmocka_unit_test(snapshot_continues_in_another_process),
         cmocka_unit_test(snapshot_with_dma_under_way_continues_in_another_process),
     };
