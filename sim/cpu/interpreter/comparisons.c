@@ -80,10 +80,7 @@ static bool compares(const struct ir_block *block, const struct ir_instruction *
 
 static uint32_t operand(const struct executor *x, const struct ir_op *op, unsigned reg)
 {
-    if (reg == IR_NONE) {
-        return 0;
-    }
-    return reg == IR_CONSTANT ? op->constant : x->registers[reg];
+    return reg == IR_NONE ? 0 : ir_operand(x->registers, op, reg);
 }
 
 void comparisons_note(struct executor *x, const struct ir_block *block,

@@ -21,11 +21,6 @@ static inline const struct stitch *leave_if(bool leaves, const struct stitch *s,
     return leaves ? s : next(s, registers, needle);
 }
 
-static inline uint32_t operand(const struct stitch *s, const uint32_t *registers, unsigned reg)
-{
-    return reg == IR_CONSTANT ? s->op.constant : registers[reg];
-}
-
 /* clang-format off */
 #define COMMON_OPERATIONS(X) \
     X(MOVE) X(ADD) X(ADD_SHIFTED) X(SUBTRACT) X(AND) X(AND_NOT) X(OR) X(XOR) X(MULTIPLY) \
@@ -49,7 +44,8 @@ static inline uint32_t operand(const struct stitch *s, const uint32_t *registers
     OPERATION(constant_a_##name, IR_##name, s->op.constant, registers[s->op.b])    \
     OPERATION(constant_b_##name, IR_##name, registers[s->op.a], s->op.constant)
 COMMON_OPERATIONS(OPERATION_FORMS)
-OPERATION(any_operation, s->op.code, operand(s, registers, s->op.a), operand(s, registers, s->op.b))
+OPERATION(any_operation, s->op.code, ir_operand(registers, &s->op, s->op.a),
+          ir_operand(registers, &s->op, s->op.b))
 
 static stitch_function *for_operation(const struct ir_op *op)
 {
@@ -109,15 +105,10 @@ static inline uint8_t *reach(const struct needle *needle, bool write, uint32_t a
     return space_direct(needle->space, needle->map, write, address, bytes);
 }
 
-static inline uint32_t address_of(const struct stitch *s, const uint32_t *registers)
-{
-    return (s->op.a == IR_CONSTANT ? 0 : registers[s->op.a]) + s->op.constant;
-}
-
 static inline bool transfer(const struct stitch *s, uint32_t *registers,
                             const struct needle *needle, bool write, unsigned size)
 {
-    uint8_t *bytes = reach(needle, write, address_of(s, registers),
+    uint8_t *bytes = reach(needle, write, ir_access_address(registers, &s->op),
                            (s->op.aux & IR_ACCESS_MUST_ALIGN) | size, size);
     if (bytes == NULL) {
         return false;
@@ -134,7 +125,8 @@ static inline bool transfer(const struct stitch *s, uint32_t *registers,
 static inline bool transfer_words(const struct stitch *s, uint32_t *registers,
                                   const struct needle *needle, bool write)
 {
-    uint8_t *bytes = reach(needle, write, address_of(s, registers), s->op.aux, s->bytes);
+    uint8_t *bytes =
+        reach(needle, write, ir_access_address(registers, &s->op), s->op.aux, s->bytes);
     if (bytes == NULL) {
         return false;
     }
@@ -178,8 +170,9 @@ static stitch_function *for_access(const struct ir_op *op)
 
 static STITCH(any_float)
 {
-    registers[s->op.d] = interpreter_float(registers, &s->op, operand(s, registers, s->op.a),
-                                           operand(s, registers, s->op.b));
+    registers[s->op.d] =
+        interpreter_float(registers, &s->op, ir_operand(registers, &s->op, s->op.a),
+                          ir_operand(registers, &s->op, s->op.b));
     return next(s, registers, needle);
 }
 

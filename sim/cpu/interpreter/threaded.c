@@ -8,8 +8,8 @@
 
 enum {
     MAX_OPS = IR_BLOCK_MAX_OPS,
-    /* Besides its operations, an instruction may have a condition and three edges. */
     MAX_STEPS = 96,
+    /* Besides its operations, an instruction may have a condition and three edges. */
     MAX_STITCHES = MAX_OPS + 4 * MAX_STEPS + 1,
     MAX_EXITS = 2 * MAX_STEPS + 1,
 };

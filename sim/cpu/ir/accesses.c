@@ -158,6 +158,7 @@ static bool join(const struct look *look, struct value base, struct access_plan 
     shared->first = (int32_t)first;
     shared->bytes = (uint8_t)(end - first);
     plan->looks = false;
+    /* The look shows that a base within its bytes has not wrapped around. */
     plan->may_wrap = distance != 0 && (distance < first || distance > end);
     return true;
 }
@@ -174,7 +175,7 @@ static bool join_any(struct planner *p, struct value base, struct access_plan *p
 
 static struct access_plan own_look(struct planner *p, const struct ir_op *op, struct value base)
 {
-    uint32_t offset = op->a == IR_CONSTANT ? 0 : op->constant;
+    uint32_t offset = ir_access_offset(op);
     struct value address = {base.unknown, base.offset + offset};
     return (struct access_plan){
         .looks = true,

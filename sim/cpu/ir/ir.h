@@ -200,6 +200,12 @@ unsigned ir_multiple_registers(const struct ir_op *op, uint8_t registers[IR_MAX_
 /* Lists the registers that an operation other than a helper writes, flags aside. */
 unsigned ir_written_registers(const struct ir_op *op, uint8_t registers[IR_MAX_MULTIPLE]);
 
+/* The value of `reg`, which is one of the operation's operands. */
+static inline uint32_t ir_operand(const uint32_t *registers, const struct ir_op *op, unsigned reg)
+{
+    return reg == IR_CONSTANT ? op->constant : registers[reg];
+}
+
 static inline bool ir_is_pure(const struct ir_op *op)
 {
     return op->code <= IR_NOT_EQUAL;
@@ -226,6 +232,17 @@ static inline unsigned ir_access_bytes(const struct ir_op *op)
         return op->aux & IR_ACCESS_SIZE;
     }
     return 4 * ((unsigned)__builtin_popcount(op->list) + (op->b != IR_NONE));
+}
+
+/* What an access adds to its operand a. */
+static inline uint32_t ir_access_offset(const struct ir_op *op)
+{
+    return op->a == IR_CONSTANT ? 0 : op->constant;
+}
+
+static inline uint32_t ir_access_address(const uint32_t *registers, const struct ir_op *op)
+{
+    return (op->a == IR_CONSTANT ? 0 : registers[op->a]) + op->constant;
 }
 
 static inline bool ir_is_float(const struct ir_op *op)

@@ -206,6 +206,11 @@ void x64_reserve(struct assembler *as, unsigned bytes);
 uint32_t x64_jump(struct assembler *as, enum x64_condition condition);
 void x64_patch(struct assembler *as, uint32_t site, uint32_t target);
 
+static inline void x64_jump_to(struct assembler *as, enum x64_condition condition, uint32_t target)
+{
+    x64_patch(as, x64_jump(as, condition), target);
+}
+
 static inline void x64_land(struct assembler *as, uint32_t site)
 {
     x64_patch(as, site, as->position);

@@ -248,8 +248,8 @@ static void compile_door(struct compiler *c, struct trace *trace)
     c->flags = trace->flags;
     homes_assume(c, &c->jit->usual_homes);
     compile_arrival(c, trace);
-    x64_patch(c->as, x64_jump(c->as, CC_NS), trace->body);
-    x64_patch(c->as, x64_jump(c->as, CC_ALWAYS), trace->test);
+    x64_jump_to(c->as, CC_NS, trace->body);
+    x64_jump_to(c->as, CC_ALWAYS, trace->test);
 }
 
 uint32_t compile_path(struct jit *jit, struct trace *trace, struct ir_block *block,

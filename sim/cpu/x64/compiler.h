@@ -236,8 +236,6 @@ static inline void jit_take_counter(const struct jit *jit, struct executor *x,
 }
 
 /* jit.c */
-/* Stores or loads the registers that have their usual homes, and T0. */
-void jit_move_guest_registers(struct jit *jit, unsigned opcode);
 /* For an indirect jump's exit. Returns the target's code, if the jump was plain and it has some. */
 const uint8_t *jit_finish_jump(struct jit *jit, uint32_t exit_number);
 /* For a path's code and exits. */
@@ -245,14 +243,16 @@ bool jit_make_room(struct jit *jit);
 struct trace *jit_find_trace(const struct ir_block *block, const struct flag_sources *flags,
                              bool careful);
 
+/* gates.c */
+void gates_emit(struct jit *jit);
+
 /* detours.c */
-void detours_set_up(struct jit *jit);
 /* For an exit at the first instruction of `block`, or with no block for an indirect jump's. */
 void detour_link(struct jit *jit, uint32_t exit_number, const struct ir_block *block);
 
 /* compiler.c */
-/* Compiles `trace`, whose flags are set, to follow on from `from`. Returns the position that the
- * exit is to jump to. The caller has made room for the code and the exits. */
+/* Compiles `trace`, whose `flags` and `careful` are set, to follow on from `from`. Returns the
+ * position that the exit is to jump to. The caller has made room for the code and the exits. */
 uint32_t compile_path(struct jit *jit, struct trace *trace, struct ir_block *block,
                       const struct exit *from);
 /* These bracket code that stands in for the first instruction of `block`, where `exit` leaves. */

@@ -22,7 +22,7 @@ typedef struct way_on detour_function(struct detour *detour, uint64_t counter);
 
 /* It lies in the cache of blocks. */
 struct detour {
-    detour_function *run; /* first, for the call */
+    detour_function *run; /* first, for gates.c */
     struct jit *jit;
     struct executor *executor;
     struct machine *machine;
@@ -120,52 +120,28 @@ static IN_LINE struct way_on finish(struct detour *detour, bool done)
     return go_to(detour, detour->next_code);
 }
 
-void detours_set_up(struct jit *jit)
-{
-    struct assembler *as = &jit->as;
-    jit->call_position = as->position;
-    jit_move_guest_registers(jit, X64_STORE);
-    x64_op(as, WIDE | X64_LOAD, RDI, x64_register(RAX));
-    x64_op(as, WIDE | X64_LOAD, RSI, x64_register(R15));
-    x64_push(as, RAX); /* aligns the stack */
-    x64_call_indirect(as, x64_memory(RAX, offsetof(struct detour, run)));
-    x64_pop(as, RCX);
-    x64_op(as, WIDE | X64_TEST, RAX, x64_register(RAX));
-    uint32_t goes_on = x64_jump(as, CC_NE);
-    x64_move(as, x64_register(RDX), x64_immediate(NO_EXIT));
-    x64_patch(as, x64_jump(as, CC_ALWAYS), jit->return_position);
-    x64_land(as, goes_on);
-    x64_op(as, WIDE | X64_LOAD, R15, x64_register(RDX));
-    jit_move_guest_registers(jit, X64_LOAD);
-    x64_jump_indirect(as, x64_register(RAX));
-}
-
 static void compile_call(struct compiler *c, const struct detour *detour)
 {
     flags_store(c, FLAGS_ALL);
     homes_change(c, &c->jit->usual_homes);
     add_to_counter(c, c->pending);
     x64_move_pointer(c->as, RAX, (uintptr_t)detour);
-    x64_patch(c->as, x64_jump(c->as, CC_ALWAYS), c->jit->call_position);
+    x64_jump_to(c->as, CC_ALWAYS, c->jit->call_position);
 }
 
 /* Loads */
-
-static inline uint32_t operand(const struct executor *x, const struct ir_op *op, unsigned reg)
-{
-    return reg == IR_CONSTANT ? op->constant : x->registers[reg];
-}
 
 static inline uint32_t address_of(const struct detour *detour)
 {
     const struct executor *x = detour->executor;
     const struct ir_op *access = detour->op;
     if (detour->instruction.op_count == 1) {
-        return access->constant + (access->a == IR_CONSTANT ? 0 : x->registers[access->a]);
+        return ir_access_address(x->registers, access);
     }
     const struct ir_op *sum = access - 1;
     unsigned shift = sum->code == IR_ADD_SHIFTED ? sum->aux : 0;
-    return operand(x, sum, sum->a) + (operand(x, sum, sum->b) << shift) + access->constant;
+    return ir_operand(x->registers, sum, sum->a) +
+           (ir_operand(x->registers, sum, sum->b) << shift) + access->constant;
 }
 
 static inline bool load(const struct detour *detour, uint32_t address)
@@ -284,7 +260,8 @@ static struct way_on run_store(struct detour *detour, uint64_t counter)
     const struct ir_op *op = detour->op;
     arrive(detour, counter);
     jit_note_change(detour->jit);
-    return finish(detour, x->guest->store(x, address_of(detour), op->aux, operand(x, op, op->d)));
+    return finish(detour, x->guest->store(x, address_of(detour), op->aux,
+                                          ir_operand(x->registers, op, op->d)));
 }
 
 static struct way_on run_helper(struct detour *detour, uint64_t counter)
@@ -304,8 +281,8 @@ static struct way_on run_helper_then_move(struct detour *detour, uint64_t counte
     jit_note_change(detour->jit);
     bool done = x->guest->helpers[detour->op->aux](x, detour->op);
     if (done) {
-        uint32_t mask = move->code == IR_AND ? operand(x, move, move->b) : UINT32_MAX;
-        x->registers[move->d] = operand(x, move, move->a) & mask;
+        uint32_t mask = move->code == IR_AND ? ir_operand(x->registers, move, move->b) : UINT32_MAX;
+        x->registers[move->d] = ir_operand(x->registers, move, move->a) & mask;
     }
     return finish(detour, done);
 }

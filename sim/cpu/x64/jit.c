@@ -1,4 +1,4 @@
-/* Running compiled code: the way in and out, and linking traces to each other. */
+/* Running compiled code, and deciding at each exit what to compile and link next. */
 #include "sim/cpu/x64/jit.h"
 
 #include <assert.h>
@@ -23,7 +23,6 @@ struct departure {
 
 typedef struct departure entry_function(uint8_t *space, const uint8_t *code, int64_t counter);
 
-static const uint8_t callee_saved[] = {RBX, RBP, R12, R13, R14, R15};
 static const struct flag_sources all_stored;
 
 struct jit *jit_create(struct executor *x, const struct code_memory *code)
@@ -76,42 +75,6 @@ void jit_destroy(struct jit *jit)
     }
 }
 
-void jit_move_guest_registers(struct jit *jit, unsigned opcode)
-{
-    x64_op(&jit->as, opcode, RCX, state_slot(T0));
-    for (unsigned home = 0; home < HOME_COUNT; home++) {
-        x64_op(&jit->as, opcode, home_registers[home], state_slot(jit->usual_homes.of[home]));
-    }
-}
-
-/* The entry_function, at position 0. */
-static void emit_entry(struct jit *jit)
-{
-    struct assembler *as = &jit->as;
-    for (size_t i = 0; i < COUNT_OF(callee_saved); i++) {
-        x64_push(as, callee_saved[i]);
-    }
-    x64_op(as, WIDE | X64_LOAD, RBP, x64_register(RDI));
-    x64_op(as, WIDE | X64_LOAD, RAX, x64_register(RSI));
-    x64_op(as, WIDE | X64_LOAD, R15, x64_register(RDX));
-    jit_move_guest_registers(jit, X64_LOAD);
-    x64_jump_indirect(as, x64_register(RAX));
-}
-
-static void emit_departure(struct jit *jit)
-{
-    struct assembler *as = &jit->as;
-    jit->leave_position = as->position;
-    jit_move_guest_registers(jit, X64_STORE);
-    jit->return_position = as->position;
-    x64_move(as, x64_register(RAX), x64_register(RDX));
-    x64_op(as, WIDE | X64_LOAD, RDX, x64_register(R15));
-    for (size_t i = COUNT_OF(callee_saved); i-- > 0;) {
-        x64_pop(as, callee_saved[i]);
-    }
-    x64_ret(as);
-}
-
 /* This waits for the first hot block, as many sessions never have one. */
 static void set_up(struct jit *jit)
 {
@@ -120,9 +83,7 @@ static void set_up(struct jit *jit)
         truths[i] = ir_condition_truth(i / 16) >> i % 16 & 1;
     }
     floats_set_up(jit->executor->machine->space);
-    emit_entry(jit);
-    emit_departure(jit);
-    detours_set_up(jit);
+    gates_emit(jit);
     jit->first_trace_position = jit->as.position;
 }
 

@@ -31,11 +31,6 @@ void compiler_start(struct compiler *c, struct jit *jit, const struct exit *from
     compile_edge(c, from->edge);
 }
 
-static void jump_to(struct compiler *c, enum x64_condition condition, uint32_t position)
-{
-    x64_patch(c->as, x64_jump(c->as, condition), position);
-}
-
 struct exit *exit_if(struct compiler *c, enum x64_condition condition, enum exit_kind kind,
                      uint32_t pc, uint8_t sequence)
 {
@@ -111,15 +106,15 @@ void compiler_finish(struct compiler *c)
         }
         x64_move(c->as, x64_register(RDX), x64_immediate(number));
         if (homes_equal(&exit->homes, &jit->usual_homes)) {
-            jump_to(c, CC_ALWAYS, jit->leave_position);
+            x64_jump_to(c->as, CC_ALWAYS, jit->leave_position);
         } else if (homes_equal(&exit->homes, &leaving_homes)) {
-            jump_to(c, CC_ALWAYS, leave_position);
+            x64_jump_to(c->as, CC_ALWAYS, leave_position);
         } else {
             leaving_homes = exit->homes;
             leave_position = c->as->position;
             homes_assume(c, &exit->homes);
             homes_change(c, &jit->usual_homes);
-            jump_to(c, CC_ALWAYS, jit->leave_position);
+            x64_jump_to(c->as, CC_ALWAYS, jit->leave_position);
         }
     }
 }
@@ -139,8 +134,8 @@ void compile_arrival(struct compiler *c, const struct trace *trace)
 static void enter(struct compiler *c, const struct trace *trace)
 {
     compile_arrival(c, trace);
-    jump_to(c, CC_NS, trace->body);
-    jump_to(c, CC_ALWAYS, trace->test);
+    x64_jump_to(c->as, CC_NS, trace->body);
+    x64_jump_to(c->as, CC_ALWAYS, trace->test);
 }
 
 void compile_link(struct compiler *c, enum exit_kind kind, uint32_t pc, uint8_t sequence)
@@ -231,7 +226,7 @@ void link_to_target(struct jit *jit, const struct exit *exit, uint32_t target, u
     x64_land(&jit->as, exit->site);
     compiler_start(&c, jit, exit, 0);
     x64_alu(c.as, ALU_CMP, locate(&c, exit->jump_register, 0), x64_immediate(target));
-    jump_to(&c, CC_E, door);
+    x64_jump_to(c.as, CC_E, door);
     miss_if(&c, CC_ALWAYS, &jump);
     compiler_finish(&c);
 }

@@ -66,12 +66,7 @@ void compile_second_look(struct compiler *c, const struct second_look *look)
     x64_alu(c->as, ALU_AND, x64_register(RAX), x64_immediate(SPACE_GRANULE_BYTES - 1));
     x64_alu(c->as, ALU_CMP, x64_register(RAX), x64_register(RDX));
     x64_pop(c->as, RAX);
-    x64_patch(c->as, x64_jump(c->as, CC_LE), c->jit->exits[look->exit].site);
-}
-
-static int32_t offset_of(const struct ir_op *op)
-{
-    return op->a == IR_CONSTANT ? 0 : (int32_t)op->constant;
+    x64_jump_to(c->as, CC_LE, c->jit->exits[look->exit].site);
 }
 
 /* These two make the checks, and return where the first word lies. */
@@ -79,7 +74,7 @@ static struct x64_operand reach_constant(struct compiler *c, const struct ir_op 
                                          const struct access_plan *plan)
 {
     const uint32_t last_in_displacement = INT32_MAX - SPACE_GUEST_OFFSET - 4 * IR_MAX_MULTIPLE;
-    uint32_t address = plan->base + (uint32_t)offset_of(op);
+    uint32_t address = plan->base + ir_access_offset(op);
     if (plan->tests_alignment) {
         interpret_if(c, CC_ALWAYS);
     }
@@ -104,7 +99,7 @@ static struct x64_operand reach_from_register(struct compiler *c, const struct i
                                               const struct access_plan *plan)
 {
     enum x64_register base = in_register(c, locate(c, op->a, 0), RAX);
-    int32_t offset = offset_of(op);
+    int32_t offset = (int32_t)ir_access_offset(op);
     if (plan->tests_alignment) {
         test_alignment(c, op, base, offset);
     }

@@ -306,6 +306,36 @@ static void lazy_stacking_has_the_threads_privilege(void)
 }
 #endif
 
+/* The JIT checks these four accesses at once, as they slide over the edges of two regions. */
+static void neighbouring_accesses_have_their_own_rights(void)
+{
+    enum {
+        REGION_LOG2 = 7,
+        REGION_BYTES = 1 << REGION_LOG2,
+        SPAN_BYTES = 104,
+        ROUNDS = 2,
+    };
+    const uint32_t read_only = ARENA + 2 * REGION_BYTES;
+    const uint32_t closed = ARENA + 5 * REGION_BYTES;
+    REG32(read_only) = 0;
+    enable_mpu(0);
+    set_region(2, read_only, REGION_LOG2, MPU_RASR_AP(AP_READ_ONLY));
+    set_region(3, closed, REGION_LOG2, MPU_RASR_AP(AP_NONE));
+    hooks[MEM_MANAGE] = count_violation;
+    violations = 0;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        for (uint32_t at = ARENA; at <= ARENA + ARENA_BYTES - SPAN_BYTES; at += 4) {
+            ASM("ldr r0, [%0, #36]\n str %0, [%0, #4]\n ldr r0, [%0]\n str %0, [%0, #100]"
+                :
+                : "l"(at)
+                : "r0", "memory");
+        }
+    }
+    /* The two loads fail in one region, and the two stores in both. */
+    EXPECT(violations, ROUNDS * (2 + 2 * 2) * REGION_BYTES / 4);
+    EXPECT(REG32(read_only), 0);
+}
+
 int main(void)
 {
     RUN(registers);
@@ -322,5 +352,6 @@ int main(void)
 #if HAS_FPU
     RUN(lazy_stacking_has_the_threads_privilege);
 #endif
+    RUN(neighbouring_accesses_have_their_own_rights);
     return probe_verdict();
 }
