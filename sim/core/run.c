@@ -184,6 +184,12 @@ static void keep_last_probe(struct machine *m)
     }
 }
 
+/* Any other run ends where a look finds the machine at rest, so its hash depends on the looks. */
+static bool has_own_end(const struct machine *m)
+{
+    return m->run.has_duration || m->run.unjudged || m->console.until.size != 0;
+}
+
 /* Firmware that an alarm has roused from sleep, or from watching a variable, is mostly about to
  * serve an interrupt and wait again. While more is to come, looking at that gains nothing. */
 static void put_off_probe(struct machine *m)
@@ -191,7 +197,8 @@ static void put_off_probe(struct machine *m)
     struct run *run = &m->run;
     uint64_t tick = m->state->cpu_tick + ROUSED_CYCLES;
     run->roused = false;
-    if ((m->next_alarm_ps != NEVER || m->input.first != NULL) && tick < last_probe_tick(m)) {
+    bool more_comes = m->next_alarm_ps != NEVER || m->input.first != NULL;
+    if (more_comes && has_own_end(m) && tick < last_probe_tick(m)) {
         run->probe_tick = max_u64(run->probe_tick, tick);
     }
 }

@@ -198,6 +198,16 @@ static void a_short_run_says_that_the_machine_is_at_rest(void **state)
     }
 }
 
+static void input_that_is_never_taken_does_not_put_off_the_end(void **state)
+{
+    (void)state;
+    struct harness *h = start(images[1], ENGINE_DEFAULT, "V-and more");
+    harness_give(h, &(struct stimulus){STIMULUS_DRIVE, "PA1", .timed = true, .time_ps = PS_PER_MS});
+    assert_int_equal(harness_run(h, NULL)->reason, STOP_IDLE);
+    assert_in_range(machine_now(h->m), PS_PER_MS, PS_PER_MS + 20 * PS_PER_US);
+    harness_destroy(h);
+}
+
 static void a_wait_that_counts_ends_early(void **state)
 {
     (void)state;
@@ -313,6 +323,7 @@ int main(void)
         cmocka_unit_test(a_block_is_named_as_what_it_is_enabled_as),
         cmocka_unit_test(capturing_a_count_is_polling_it),
         cmocka_unit_test(a_short_run_says_that_the_machine_is_at_rest),
+        cmocka_unit_test(input_that_is_never_taken_does_not_put_off_the_end),
         cmocka_unit_test(a_wait_that_counts_ends_early),
         cmocka_unit_test(samples_show_where_the_time_went),
         cmocka_unit_test(looking_ahead_comes_in_portions_and_changes_nothing),
