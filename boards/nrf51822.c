@@ -74,7 +74,8 @@ static const struct nrf_rtc_config small_rtc = {.channels = 3};
 static const struct nrf_rtc_config large_rtc = {.channels = 4};
 
 static const struct device_config devices[] = {
-    CORTEX_M_DEVICES(&core, "POWER_CLOCK"), /* its MPU has no regions, and so is not there */
+    /* Its MPU has no regions, and so is not there. */
+    CORTEX_M_DEVICES(&core, "POWER_CLOCK", "POWER_CLOCK"),
     {"PPI", &nrf_ppi, NRF_RANGE(31), .variant = SERIES, .clocks = {HFCLK}},
     {"POWER_CLOCK", &nrf_power_clock, NRF_AT(0), .variant = SERIES,
      .clocks = {LFCLK, HFCLK, WDTCLK}, NRF_POWER_LINKS, .parameters = &start_up},

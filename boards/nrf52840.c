@@ -87,7 +87,7 @@ static const struct nrf_rtc_config small_rtc = {.channels = 3};
 static const struct nrf_rtc_config large_rtc = {.channels = 4};
 
 static const struct device_config devices[] = {
-    CORTEX_M_DEVICES(&core, "POWER_CLOCK"),
+    CORTEX_M_DEVICES(&core, "POWER_CLOCK", "POWER_CLOCK"),
     CORTEX_M_SYSTICK(&core, HCLK64M, NO_CLOCK),
     CORTEX_M_DEBUG_DEVICES(HCLK64M),
     {"PPI", &nrf_ppi, NRF_RANGE(31), .variant = SERIES, .clocks = {PCLK16M}},

@@ -239,7 +239,7 @@ static const struct stm32_adc_config adc1 = {
 #define UNMODELLED(id, base, size, clock) {#id, &unmodelled_block, base, size, .clocks = {clock}}
 
 static const struct device_config devices[] = {
-    CORTEX_M_DEVICES(&core, "PWR"),
+    CORTEX_M_DEVICES(&core, "PWR", "RCC"),
     CORTEX_M_SYSTICK(&core, STM32F4_HCLK, STM32F4_HCLK_DIV8),
     CORTEX_M_DEBUG_DEVICES(STM32F4_HCLK),
 

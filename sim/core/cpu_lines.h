@@ -10,8 +10,8 @@ enum {
     CORTEX_M_INPUT_STALL,   /* holds the core for `value` cycles, as a flash operation does */
 };
 
-/* The core sends these to the device that it is linked to, with 1 on entering the state and 0 on
- * leaving it. The second comes by device_notify. */
+/* The core sends each to one of the two devices that it is linked to, with 1 on entering the state
+ * and 0 on leaving it. The second comes by device_notify. */
 enum {
     CORTEX_M_OUTPUT_DEEP_SLEEP = 0x100,
     CORTEX_M_OUTPUT_SLEEP, /* of either depth */

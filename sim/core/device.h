@@ -76,6 +76,7 @@ struct reg {
     bool retained;       /* only power-on resets it */
     bool outside;        /* input from outside the board can change it: polling it is no hang */
     bool quiet_read;     /* its `read` hook changes nothing that `update` looks at */
+    bool is_data;        /* a write changes no setting */
     uint8_t variants;    /* unless 0, it exists only in a device with one of these variants */
     const struct reg_field *fields;
     /* Computes the value, in place of the stored one. Changes nothing. */
@@ -128,8 +129,8 @@ struct device_model {
     /* Derives the interrupts, pins and alarm from state. Runs after each write, `read` hook,
      * alarm, input, reset and change of one of the device's clocks. */
     void (*update)(struct device *dev);
-    /* If there is one, it runs in place of `update` after a `read` hook, an alarm and a frame from
-     * the far end. It does the same, less what follows from settings alone. */
+    /* If there is one, it runs in place of `update` after a `read` hook, a write of data, an alarm
+     * and a frame from the far end. It does the same, less what follows from settings alone. */
     void (*update_data)(struct device *dev);
     /* The alarm's time has come; the alarm is now off. */
     void (*alarm)(struct device *dev);

@@ -265,7 +265,11 @@ static IN_LINE void write_with_effects(struct device *dev, const struct register
     if (reg->written != NULL) {
         reg->written(dev, &access);
     }
-    device_update(dev);
+    if (reg->is_data) {
+        device_update_data(dev);
+    } else {
+        device_update(dev);
+    }
     device_leave(dev);
 }
 

@@ -29,7 +29,7 @@ static const struct clock_config clocks[] = {
 };
 
 static const struct device_config devices[] = {
-    CORTEX_M_DEVICES(&core, NULL),
+    CORTEX_M_DEVICES(&core, NULL, NULL),
     CORTEX_M_SYSTICK(&core, CLOCK_CORE, CLOCK_SYSTICK),
     CORTEX_M_DEBUG_DEVICES(CLOCK_CORE),
 };

@@ -13,6 +13,11 @@ _Static_assert(CORE_REGISTER(n) == IR_N && CORE_REGISTER(pc) == IR_PC &&
                    CORE_REGISTER(fpscr) == IR_FLOAT_STATUS && CORE_REGISTER(r) == IR_GUEST,
                "the core's state starts as the IR's register file does");
 
+enum {
+    LINK_DEEP_SLEEP,
+    LINK_SLEEP,
+};
+
 /* Their bits in the first word of a set. */
 #define SYSTEM_EXCEPTIONS (UINT32_MAX << (16 + EXCEPTION_NMI))
 #define MAX_STALL_CYCLES (UINT64_C(1) << 40)
@@ -56,11 +61,11 @@ static IN_LINE void start_running(struct cortex_m *cpu)
         record_cpu(m, (struct cpu_event){.kind = CPU_EVENT_WAKE});
     }
     if (slept) {
-        device_notify(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 0);
+        device_notify(cpu->device->links[LINK_SLEEP], CORTEX_M_OUTPUT_SLEEP, 0);
     }
     if (core->deep_sleep) {
         core->deep_sleep = false;
-        device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 0);
+        device_send(cpu->device->links[LINK_DEEP_SLEEP], CORTEX_M_OUTPUT_DEEP_SLEEP, 0);
     }
 }
 
@@ -77,10 +82,10 @@ void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
         record_cpu(cpu->machine,
                    (struct cpu_event){.kind = deep ? CPU_EVENT_DEEP_SLEEP : CPU_EVENT_SLEEP});
     }
-    device_notify(cpu->device->links[0], CORTEX_M_OUTPUT_SLEEP, 1);
+    device_notify(cpu->device->links[LINK_SLEEP], CORTEX_M_OUTPUT_SLEEP, 1);
     if (deep) {
         cpu->core->deep_sleep = true;
-        device_send(cpu->device->links[0], CORTEX_M_OUTPUT_DEEP_SLEEP, 1);
+        device_send(cpu->device->links[LINK_DEEP_SLEEP], CORTEX_M_OUTPUT_DEEP_SLEEP, 1);
     }
     /* A chip may raise an interrupt for the sleep itself. The run loop, whose time lags behind an
      * instruction's, would wake the core in the past. */

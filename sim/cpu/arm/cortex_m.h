@@ -42,10 +42,10 @@ extern const struct device_model cortex_m_tpiu;
 
 /* The first entries of every Cortex-M chip's devices. Where ranges overlap, the bus takes the
  * smallest, so the SCB spans the whole system control space. `power` names the device that hears
- * of deep sleep, or is NULL. */
+ * of deep sleep, and `clocks` the one that hears of any sleep. Either may be NULL. */
 /* clang-format off */
-#define CORTEX_M_DEVICES(config, power)                                                    \
-    {"CPU", &cortex_m_core, .links = {power}, .parameters = (config)},                     \
+#define CORTEX_M_DEVICES(config, power, clocks)                                            \
+    {"CPU", &cortex_m_core, .links = {power, clocks}, .parameters = (config)},             \
     {"NVIC", &cortex_m_nvic, 0xe000e100, 0x400, .parameters = (config)},                   \
     {"SCB", &cortex_m_scb, 0xe000e000, 0x1000, .parameters = (config)},                    \
     {"MPU", &cortex_m_mpu, 0xe000ed90, 0x30, .parameters = (config)},                      \

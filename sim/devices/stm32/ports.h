@@ -17,16 +17,15 @@ enum stm32_reset {
     STM32_RESET_LOW_POWER,
 };
 
-/* Inputs of a clock controller. */
+/* Inputs of a clock controller, besides the core's sleep. */
 enum {
     STM32_RCC_INPUT_POWER_MODE, /* an stm32_power_mode */
     STM32_RCC_INPUT_FORCE_LSI,  /* the watchdog has started */
     STM32_RCC_INPUT_VOLTAGE,    /* the regulator's scale has changed */
-    STM32_RCC_INPUT_SLEEP,      /* whether the core is asleep */
     STM32_RCC_INPUT_RESET,      /* an stm32_reset */
 };
 
-/* Inputs of a power controller, besides the core's sleep. */
+/* Inputs of a power controller, besides the core's deep sleep. */
 enum {
     STM32_PWR_INPUT_RTC,           /* the level of the RTC's wake-up request */
     STM32_PWR_INPUT_DEBUG_STOP,    /* whether clocks are to run on in stop mode */

@@ -282,9 +282,6 @@ static void input(struct device *dev, unsigned line, uint32_t value)
     case STM32_PWR_INPUT_RESET_ON_STANDBY:
         s->reset_on_standby = level;
         break;
-    case CORTEX_M_OUTPUT_SLEEP:
-        device_notify(dev->links[LINK_RCC], STM32_RCC_INPUT_SLEEP, level);
-        break;
     default:
         if (!level) {
             core_woke(dev);

@@ -206,7 +206,7 @@ static void input(struct device *dev, unsigned line, uint32_t value)
         s->lsi_forced = true;
         stm32_rcc_follow_controls(dev);
         break;
-    case STM32_RCC_INPUT_SLEEP:
+    case CORTEX_M_OUTPUT_SLEEP:
         follow_sleep(dev, value != 0);
         break;
     case STM32_RCC_INPUT_RESET:

@@ -96,7 +96,7 @@ enum {
     REG(SR, SR_OFFSET, .reset = SR_TXE | SR_TC, .w0c = SR_RXNE | SR_TC | SR_LBD | SR_CTS,       \
         .outside = true, .read = status_read, .quiet_read = true, NAMED(SR))                    \
     REG(DR, 0x04, .outside = true, .read = data_read, .written = stm32_usart_data_written,      \
-        NAMED(DR))                                                                              \
+        .is_data = true, NAMED(DR))                                                             \
     REG(BRR, 0x08, .rw = ALL_FIELDS(BRR), .written = stm32_usart_rate_written, NAMED(BRR))      \
     REG(CR1, CR1_OFFSET, .rw = ALL_FIELDS(CR1), .outside = true,                                \
         .written = stm32_usart_control_written, NAMED(CR1))                                     \

@@ -25,21 +25,21 @@ static const struct cortex_m_config m3 = {ARM_V7M, .has_bit_band = true, .irq_co
 static const struct cortex_m_config m4 = {ARM_V7EM, .has_fpu = true, .has_bit_band = true,
                                           .irq_count = 32, .priority_bits = 8};
 
-#define BARE_BOARD(config, model, ...)                                                        \
-    static const struct device_config config##_devices[] = {                                  \
-        CORTEX_M_DEVICES(&(config), NULL), CORTEX_M_SYSTICK(&(config), CLOCK_CORE, NO_CLOCK), \
-        __VA_ARGS__};                                                                         \
-    static const struct chip config##_chip = {                                                \
-        .name = #config,                                                                      \
-        .cpu = &(model),                                                                      \
-        .core_clock = CLOCK_CORE,                                                             \
-        .memories = memories,                                                                 \
-        .memory_count = COUNT_OF(memories),                                                   \
-        .clocks = clocks,                                                                     \
-        .clock_count = COUNT_OF(clocks),                                                      \
-        .devices = config##_devices,                                                          \
-        .device_count = COUNT_OF(config##_devices),                                           \
-    };                                                                                        \
+#define BARE_BOARD(config, model, ...)                                   \
+    static const struct device_config config##_devices[] = {             \
+        CORTEX_M_DEVICES(&(config), NULL, NULL),                         \
+        CORTEX_M_SYSTICK(&(config), CLOCK_CORE, NO_CLOCK), __VA_ARGS__}; \
+    static const struct chip config##_chip = {                           \
+        .name = #config,                                                 \
+        .cpu = &(model),                                                 \
+        .core_clock = CLOCK_CORE,                                        \
+        .memories = memories,                                            \
+        .memory_count = COUNT_OF(memories),                              \
+        .clocks = clocks,                                                \
+        .clock_count = COUNT_OF(clocks),                                 \
+        .devices = config##_devices,                                     \
+        .device_count = COUNT_OF(config##_devices),                      \
+    };                                                                   \
     static const struct board config##_board = {#config, #config, .chip = &config##_chip}
 
 BARE_BOARD(m0, cortex_m0_cpu, );
