@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "broker/server/many/attempts_batch.h"
+#include "broker/server/plural.h"
 #include "broker/server/sessions/labels.h"
 #include "broker/server/sessions/lifetime.h"
 #include "broker/server/sessions/session.h"
@@ -39,11 +40,6 @@ static const Mcufarm__V1__Reopen *reopening(const struct batch *batch)
 }
 
 /* ---- The reply */
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 static void write_counts(FILE *out, const struct batch *batch)
 {
@@ -123,8 +119,13 @@ void batch_fail(struct batch *batch, const struct failure *cause)
 
 void batch_finish(struct batch *batch)
 {
-    reply_with_summary(batch, batch->tally.stopped_at != NULL ? batch->begin.stop_at : "done",
-                       NULL);
+    if (batch->tally.stopped_at != NULL) {
+        reply_with_summary(batch, batch->begin.stop_at, NULL);
+    } else if (batch->has_error) {
+        batch_fail(batch, &batch->error);
+    } else {
+        reply_with_summary(batch, "done", NULL);
+    }
 }
 
 /* ---- Reopening */
@@ -185,9 +186,17 @@ static bool check_reopen(const struct batch *batch, struct failure *failure)
 static void on_joined(void *owner, struct crew_member *member)
 {
     struct failure failure;
-    if (!batch_enlist(owner, member, &failure) || !batch_deal(owner, &failure)) {
+    if (batch_enlist(owner, member, &failure)) {
+        batch_go_on(owner);
+    } else {
         batch_fail(owner, &failure);
     }
+}
+
+static void on_failed(void *owner, struct crew_member *member, const struct failure *failure)
+{
+    batch_drop_failed(owner, member, failure);
+    batch_go_on(owner);
 }
 
 static void on_turn(void *owner, struct crew_member *member)
@@ -206,10 +215,10 @@ static void on_halted(void *owner, enum crew_halt halt, const struct failure *ca
     struct failure failure;
     if (!batch_deliver_all(batch, &failure)) {
         batch_fail(batch, &failure);
+    } else if (batch_is_complete(batch) && reopening(batch) == NULL) {
+        batch_finish(batch);
     } else if (halt == CREW_FAILED || reopening(batch) != NULL) {
         batch_fail(batch, cause);
-    } else if (batch->tally.done == batch->end) {
-        batch_finish(batch);
     } else {
         reply_with_summary(batch, halt == CREW_QUOTA ? "quota" : "cancelled", cause->message);
     }
@@ -283,26 +292,30 @@ static bool count_attempts(struct batch *batch, struct encoded *list, struct fai
 
 static bool plan_portions(struct batch *batch, struct encoded list, struct failure *failure)
 {
-    uint64_t first = 0;
     batch->end = batch->plan.total;
     if (reopening(batch) != NULL) {
         if (!check_reopen(batch, failure)) {
             return false;
         }
-        first = reopening(batch)->index;
-        batch->end = first + 1;
+        batch->first = reopening(batch)->index;
+        batch->end = batch->first + 1;
         batch->begin.stop_at = "";
         batch->stopping = VERDICTS_NONE;
-        attempts_list_skip(&list, sweeps_attempt_of(&batch->plan, first));
+        attempts_list_skip(&list, sweeps_attempt_of(&batch->plan, batch->first));
     }
-    return portion_insert(batch, NULL, first, batch->end - first, list) != NULL ||
+    return portion_insert(batch, NULL, batch->first, batch->end - batch->first, list) != NULL ||
            fail_with_errno(failure, "serve the request");
 }
 
 static bool open_crew(struct batch *batch, bool has_list, struct failure *failure)
 {
     static const struct crew_ops ops = {
-        .joined = on_joined, .turn = on_turn, .replied = on_replied, .halted = on_halted};
+        .joined = on_joined,
+        .turn = on_turn,
+        .replied = on_replied,
+        .failed = on_failed,
+        .halted = on_halted,
+    };
     const Mcufarm__V1__AttemptsRequest *request = batch->call->request->attempts;
     const Mcufarm__V1__Start *start = request->start;
     uint64_t count = TAILQ_FIRST(&batch->portions)->count;
@@ -338,10 +351,11 @@ static void start_attempts(struct call *call)
     struct failure failure;
     struct encoded list = {.at = NULL};
     if (!count_attempts(batch, &list, &failure) || !read_choices(batch, &failure) ||
-        !plan_portions(batch, list, &failure) || !open_crew(batch, list.at != NULL, &failure) ||
-        !batch_deal(batch, &failure)) {
+        !plan_portions(batch, list, &failure) || !open_crew(batch, list.at != NULL, &failure)) {
         call_fail(call, &failure);
+        return;
     }
+    batch_go_on(batch);
 }
 
 const struct verb verb_attempts = {

@@ -61,7 +61,10 @@ struct batch {
     enum verdicts streamed;
     enum verdicts stopping;
     bool start_has_firmware;
-    uint64_t end; /* of the numbers that are still wanted */
+    uint64_t first; /* these two bound the numbers that are still wanted */
+    uint64_t end;
+    bool has_error; /* attempt `end` cannot be made, which counts once all before it are told */
+    struct failure error;
 
     TAILQ_HEAD(portions, portion) portions;
     LIST_HEAD(, hand) hands;
@@ -70,13 +73,20 @@ struct batch {
     uint64_t pace;        /* attempts in a quantum; 0 until there has been one */
     size_t waiting_bytes; /* of all pieces */
     bool awaits_turn;
+    bool spares_fail; /* so workers are hired only for an attempt, which then has the error */
 
     struct session *session; /* that is being reopened */
     struct attempts_tally tally;
 };
 
+static inline bool batch_is_complete(const struct batch *batch)
+{
+    return batch->first + batch->tally.done == batch->end;
+}
+
 /* ---- attempts.c. These end the call. */
 
+/* For one that is complete. */
 void batch_finish(struct batch *batch);
 /* For the hand that has run the attempt to reopen. */
 void batch_reopen(struct batch *batch, struct hand *hand);
@@ -89,7 +99,11 @@ struct portion *portion_insert(struct batch *batch, struct portion *before, uint
                                uint64_t count, struct encoded cursor);
 
 /* Gives idle workers portions, hires more, and asks for their turns. */
-bool batch_deal(struct batch *batch, struct failure *failure);
+void batch_deal(struct batch *batch);
+
+/* Dismisses a member that has failed. The batch is to end at the attempt that it was to make. */
+void batch_drop_failed(struct batch *batch, struct crew_member *member,
+                       const struct failure *failure);
 
 /* For a member that has joined. */
 bool batch_enlist(struct batch *batch, struct crew_member *member, struct failure *failure);
@@ -104,7 +118,10 @@ void hand_free(struct batch *batch, struct hand *hand);
 
 /* ---- attempts_results.c */
 
-/* Takes the progress out of the reply, and goes on. The call may have ended on return. */
+/* Passes on what is due, and deals. The call may have ended on return. */
+void batch_go_on(struct batch *batch);
+
+/* Takes the progress out of the reply, and goes on likewise. */
 void batch_take(struct batch *batch, struct hand *hand, Mcufarm__Worker__Reply *reply);
 
 /* Passes on all that is in order. */

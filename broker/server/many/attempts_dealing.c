@@ -62,6 +62,17 @@ static bool shorten(struct batch *batch, struct portion *portion, uint64_t count
     return true;
 }
 
+/* The error waits for the attempts before it. One of those may yet be the one to stop at, or have
+ * an error itself, and which is told must not depend on which worker was quicker. */
+static void end_at_next_of(struct batch *batch, struct portion *portion,
+                           const struct failure *error)
+{
+    portion->count = portion->received;
+    batch->end = portion->first + portion->count;
+    batch->has_error = true;
+    batch->error = *error;
+}
+
 static bool is_open(const struct portion *portion)
 {
     return portion->hand == NULL && portion->received < portion->count;
@@ -142,13 +153,14 @@ static void forget_listed(struct hand *hand)
 }
 
 /* Decodes those that the first `*count` of the portion belong to, and lowers `*count` to where the
- * firmware changes or a command is full. */
+ * firmware changes, one cannot be decoded or a command is full. */
 static bool gather_listed(const struct batch *batch, struct hand *hand,
                           const struct portion *portion, uint64_t *count, struct failure *failure)
 {
     uint64_t first = sweeps_attempt_of(&batch->plan, portion->first);
     uint64_t last = sweeps_attempt_of(&batch->plan, portion->first + *count - 1);
     size_t wanted = MIN(last - first + 1, PORTION_MAX_LISTED);
+    forget_listed(hand);
     hand->listed = calloc(wanted, sizeof(void *));
     if (hand->listed == NULL) {
         return no_memory(failure);
@@ -158,7 +170,7 @@ static bool gather_listed(const struct batch *batch, struct hand *hand,
            cursor.at - portion->cursor.at < PORTION_MAX_LISTED_BYTES) {
         Mcufarm__V1__Attempt *attempt;
         if (!read_listed(&cursor, first + hand->listed_count, &attempt, failure)) {
-            return false;
+            break;
         }
         if (!runs_firmware_of(hand, attempt)) {
             wire_free(attempt);
@@ -168,7 +180,7 @@ static bool gather_listed(const struct batch *batch, struct hand *hand,
     }
     uint64_t end = (first + hand->listed_count) * batch->plan.combinations;
     *count = MIN(*count, end - portion->first);
-    return true;
+    return hand->listed_count > 0;
 }
 
 /* ---- Hands */
@@ -201,6 +213,21 @@ static void dismiss(struct batch *batch, struct hand *hand)
 {
     crew_dismiss(hand->member);
     hand_free(batch, hand);
+}
+
+void batch_drop_failed(struct batch *batch, struct crew_member *member,
+                       const struct failure *failure)
+{
+    struct hand *hand = member->state;
+    if (hand == NULL) {
+        batch->spares_fail = true;
+        crew_dismiss(member);
+        return;
+    }
+    if (hand->portion != NULL) {
+        end_at_next_of(batch, hand->portion, failure);
+    }
+    dismiss(batch, hand);
 }
 
 bool batch_enlist(struct batch *batch, struct crew_member *member, struct failure *failure)
@@ -270,7 +297,12 @@ static bool hire_for(struct batch *batch, struct portion *portion, Mcufarm__V1__
         return true;
     }
     struct hand *hand = hand_create(batch, member);
-    if (hand == NULL || (has_own_firmware(attempt) && !note_firmware(hand, attempt))) {
+    if (hand == NULL) {
+        crew_dismiss(member);
+        return no_memory(failure);
+    }
+    if (has_own_firmware(attempt) && !note_firmware(hand, attempt)) {
+        dismiss(batch, hand);
         return no_memory(failure);
     }
     return give(batch, hand, portion, failure);
@@ -300,7 +332,7 @@ static bool place(struct batch *batch, struct portion *portion, Mcufarm__V1__Att
         dismiss(batch, idle);
     }
     if (idle != NULL || has_own_firmware(attempt) || crew_size(batch->crew) == 0 ||
-        !batch->start_has_firmware) {
+        !batch->start_has_firmware || batch->spares_fail) {
         return hire_for(batch, portion, attempt, failure);
     }
     if (batch->pace != 0) {
@@ -348,25 +380,50 @@ static void dismiss_the_needless(struct batch *batch)
     }
 }
 
-bool batch_deal(struct batch *batch, struct failure *failure)
+static bool place_by_first_attempt(struct batch *batch, struct portion *portion,
+                                   struct failure *failure)
+{
+    Mcufarm__V1__Attempt *attempt = NULL;
+    struct encoded cursor = portion->cursor;
+    uint64_t listed_at = sweeps_attempt_of(&batch->plan, portion->first);
+    bool placed = (cursor.at == NULL || read_listed(&cursor, listed_at, &attempt, failure)) &&
+                  place(batch, portion, attempt, failure);
+    wire_free(attempt);
+    return placed;
+}
+
+/* With a full window, and no worker for the portion that the client waits for, one that is ahead
+ * gives up its place. Were it to finish its portion, the window would have no bound. */
+static void make_way(struct batch *batch, const struct portion *open)
+{
+    struct hand *hand = LIST_FIRST(&batch->hands);
+    if (open == NULL || open != TAILQ_FIRST(&batch->portions) || batch_has_room(batch) ||
+        hand == NULL || find_idle(batch, NULL) != NULL) {
+        return;
+    }
+    struct portion *ahead = hand->portion;
+    struct failure failure;
+    if (ahead->received > 0 && !shorten(batch, ahead, ahead->received, &failure)) {
+        end_at_next_of(batch, ahead, &failure);
+    }
+    dismiss(batch, hand);
+}
+
+void batch_deal(struct batch *batch)
 {
     dismiss_the_needless(batch);
     struct portion *portion = next_open(batch, TAILQ_FIRST(&batch->portions));
+    make_way(batch, portion);
     while (portion != NULL && could_place(batch) &&
            (batch_has_room(batch) || portion == TAILQ_FIRST(&batch->portions))) {
-        Mcufarm__V1__Attempt *attempt = NULL;
-        struct encoded cursor = portion->cursor;
-        uint64_t listed_at = sweeps_attempt_of(&batch->plan, portion->first);
-        bool placed = (cursor.at == NULL || read_listed(&cursor, listed_at, &attempt, failure)) &&
-                      place(batch, portion, attempt, failure);
-        wire_free(attempt);
-        if (!placed) {
-            return false;
+        struct failure failure;
+        if (!place_by_first_attempt(batch, portion, &failure)) {
+            end_at_next_of(batch, portion, &failure);
         }
         portion = portion->hand != NULL ? next_open(batch, portion) : NULL;
     }
+    dismiss_the_needless(batch);
     ask_for_turns(batch);
-    return true;
 }
 
 void batch_send_quantum(struct batch *batch, struct hand *hand)

@@ -219,7 +219,7 @@ bool batch_deliver_all(struct batch *batch, struct failure *failure)
 
 static void on_turn(struct call *call);
 
-static void go_on(struct batch *batch)
+void batch_go_on(struct batch *batch)
 {
     struct failure failure;
     if (!deliver(batch, PIECES_PER_TURN, &failure)) {
@@ -230,16 +230,12 @@ static void go_on(struct batch *batch)
         batch_reopen(batch, LIST_FIRST(&batch->hands));
         return;
     }
-    if (batch->tally.done == batch->end) {
+    batch_deal(batch);
+    if (batch_is_complete(batch)) {
         batch_finish(batch);
-        return;
-    }
-    if (is_due(batch, TAILQ_FIRST(&batch->portions)) && !batch->awaits_turn) {
+    } else if (is_due(batch, TAILQ_FIRST(&batch->portions)) && !batch->awaits_turn) {
         batch->awaits_turn = true;
         call_await_turn(batch->call, on_turn);
-    }
-    if (!batch_deal(batch, &failure)) {
-        batch_fail(batch, &failure);
     }
 }
 
@@ -247,7 +243,7 @@ static void on_turn(struct call *call)
 {
     struct batch *batch = call->state;
     batch->awaits_turn = false;
-    go_on(batch);
+    batch_go_on(batch);
 }
 
 /* ---- Taking */
@@ -295,5 +291,5 @@ void batch_take(struct batch *batch, struct hand *hand, Mcufarm__Worker__Reply *
         batch_fail(batch, &failure);
         return;
     }
-    go_on(batch);
+    batch_go_on(batch);
 }

@@ -94,17 +94,31 @@ static bool awaits_a_reply(const struct crew *crew)
     return false;
 }
 
+static struct member *first_failed(const struct crew *crew)
+{
+    struct member *member = TAILQ_FIRST(&crew->members);
+    while (member != NULL && member->state != MEMBER_FAILED) {
+        member = TAILQ_NEXT(member, link);
+    }
+    return member;
+}
+
 static void on_review(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
     struct crew *crew = context;
+    struct member *failed = first_failed(crew);
     if (crew->halting) {
         if (!crew->is_over && !awaits_a_reply(crew)) {
             crew->is_over = true;
             struct failure cause = crew->halt_cause;
             crew->plan.ops->halted(crew->plan.owner, crew->halt, &cause);
         }
+    } else if (failed != NULL) {
+        review_soon(crew);
+        struct failure cause = failed->failure;
+        crew->plan.ops->failed(crew->plan.owner, &failed->shown, &cause);
     } else if (may_go_on(crew)) {
         review_later(crew);
         if (crew->wind_up_due) {
@@ -139,11 +153,21 @@ void crew_cancel(struct call *call)
 
 static void report_failure(struct member *member, const struct failure *cause)
 {
-    struct failure failure = *cause;
+    struct crew *crew = member->crew;
+    struct session *session = member->shown.session;
+    member->state = MEMBER_FAILED;
+    member->failure = *cause;
     if (member->whose != NULL && !member->joined) {
-        fail_with_preface(&failure, "%s", member->whose);
+        fail_with_preface(&member->failure, "%s", member->whose);
     }
-    halt(member->crew, CREW_FAILED, &failure);
+    if (cause->limit != NULL && crew->any_has_joined) {
+        halt(crew, CREW_QUOTA, cause);
+    } else if (crew->plan.ops->failed == NULL ||
+               (session != NULL && session->state == SESSION_LOST)) {
+        halt(crew, CREW_FAILED, &member->failure);
+    } else {
+        review_soon(crew);
+    }
 }
 
 void member_fail(struct member *member, const struct failure *failure)
@@ -155,7 +179,6 @@ void member_fail(struct member *member, const struct failure *failure)
         free_member(member);
         return;
     }
-    member->state = MEMBER_RESTING;
     report_failure(member, failure);
 }
 
@@ -285,6 +308,7 @@ void member_join(struct member *member)
     struct crew *crew = member->crew;
     if (!crew->halting) {
         member->joined = true;
+        crew->any_has_joined = true;
         crew->plan.ops->joined(crew->plan.owner, &member->shown);
     }
 }
@@ -349,7 +373,7 @@ struct crew_member *crew_hire_with(struct crew *crew, char **images, size_t imag
     struct failure failure;
     if (!member_plan_firmware(member, images, image_count, &failure)) {
         report_failure(member, &failure);
-        return NULL;
+        return crew->halting ? NULL : &member->shown;
     }
     return start_making(member);
 }

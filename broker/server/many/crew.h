@@ -42,6 +42,9 @@ struct crew_ops {
     /* Optional. If it is set, the first cancel of a client that is still there calls it in place of
      * halting, and the verb may have more turns to wind up. */
     void (*wind_up)(void *owner);
+    /* Optional. If it is set, a member that could not be brought to the start, or has refused a
+     * command, does not halt the crew. This must dismiss it, or end the call. */
+    void (*failed)(void *owner, struct crew_member *member, const struct failure *failure);
     /* The last call, once every command under way has been `replied` to. It may come before any
      * member has joined. The failure's message says why. The verb is to end its call. */
     void (*halted)(void *owner, enum crew_halt halt, const struct failure *failure);

@@ -9,6 +9,7 @@ enum member_state {
     MEMBER_HELD,   /* it wants a turn, but the client is behind */
     MEMBER_ASKING, /* for a core */
     MEMBER_BUSY,   /* with a command */
+    MEMBER_FAILED, /* the verb is yet to be told */
 };
 
 struct member;
@@ -22,6 +23,7 @@ struct member {
     bool joined;
     uint64_t quanta;                /* that it has been sent */
     member_reply_handler *on_reply; /* for the command under way */
+    struct failure failure;         /* of MEMBER_FAILED */
 
     /* For its way to the start. */
     char *whose;          /* for errors, if it has firmware of its own */
@@ -42,6 +44,7 @@ struct crew {
     unsigned size;
     unsigned max_size;
     unsigned hired;
+    bool any_has_joined;
     uint64_t began_ns; /* by now_steady_ns */
     uint64_t output_bytes;
     struct event *review; /* looks at the limits while members wait, and calls the verb */
@@ -61,7 +64,7 @@ void member_send(struct member *member, const Mcufarm__Worker__Command *command,
                  const struct wire_fds *fds, member_reply_handler *on_reply);
 void member_join(struct member *member);
 
-/* For one that has not joined: frees it if the crew can do without, and else halts the crew. */
+/* For one that has not joined: frees it if the crew can do without, and else reports it. */
 void member_fail(struct member *member, const struct failure *failure);
 
 /* Has the session take its commands from the member. */

@@ -120,11 +120,29 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     }
 }
 
+/* Not before there is a worker, so that the limits on workers also bound these copies. */
+static bool load_corpus(struct search *search, struct failure *failure)
+{
+    for (size_t i = 0; i < search->request->n_inputs; i++) {
+        corpus_add(&search->corpus, search->request->inputs[i], CORPUS_FROM_CLIENT);
+    }
+    bool loaded = search->given_corpus == NULL ||
+                  corpus_image_load(&search->corpus, search->given_corpus, failure);
+    fetch_release(&search->fetch);
+    search->reported_inputs = search->corpus.count;
+    return loaded;
+}
+
 static void on_joined(void *owner, struct crew_member *member)
 {
     struct search *search = owner;
     if (search->end != FUZZ_END_NONE) {
         crew_dismiss(member);
+        return;
+    }
+    struct failure failure;
+    if (search->counts.workers == 0 && !load_corpus(search, &failure)) {
+        call_fail(search->call, &failure);
         return;
     }
     struct seeker *seeker = calloc(1, sizeof(*seeker));
@@ -236,22 +254,13 @@ static void on_halted(void *owner, enum crew_halt halt, const struct failure *fa
     conclude(search);
 }
 
-static void hire_first(struct search *search)
-{
-    search->reported_inputs = search->corpus.count;
-    crew_hire(search->crew);
-}
-
-static void on_corpus_fetched(void *context, const struct failure *fetch_failure)
+static void on_corpus_fetched(void *context, const struct failure *failure)
 {
     struct search *search = context;
-    struct failure failure;
-    if (fetch_failure != NULL) {
-        call_fail(search->call, fetch_failure);
-    } else if (!corpus_image_load(&search->corpus, search->given_corpus, &failure)) {
-        call_fail(search->call, &failure);
+    if (failure != NULL) {
+        call_fail(search->call, failure);
     } else {
-        hire_first(search);
+        crew_hire(search->crew);
     }
 }
 
@@ -279,7 +288,13 @@ static bool check_request(const Mcufarm__V1__FuzzRequest *request, struct failur
 
 static bool open_search(struct search *search, struct failure *failure)
 {
-    static const struct crew_ops ops = {on_joined, on_turn, on_replied, on_wind_up, on_halted};
+    static const struct crew_ops ops = {
+        .joined = on_joined,
+        .turn = on_turn,
+        .replied = on_replied,
+        .wind_up = on_wind_up,
+        .halted = on_halted,
+    };
     const Mcufarm__V1__FuzzRequest *request = search->request;
     if (!check_request(request, failure)) {
         return false;
@@ -325,11 +340,8 @@ static void fuzz(struct call *call)
         call_fail(call, &failure);
         return;
     }
-    for (size_t i = 0; i < search->request->n_inputs; i++) {
-        corpus_add(&search->corpus, search->request->inputs[i], CORPUS_FROM_CLIENT);
-    }
     if (search->given_corpus == NULL) {
-        hire_first(search);
+        crew_hire(search->crew);
         return;
     }
     struct blob_list blobs = {.count = 0};

@@ -7,6 +7,7 @@
 #include "broker/server/broker.h"
 #include "broker/server/call.h"
 #include "broker/server/many/fuzz.h"
+#include "broker/server/plural.h"
 
 enum {
     NOTICE_MAX_BYTES = 1024,
@@ -56,11 +57,6 @@ bool fuzz_report_progress(struct search *search)
     event.fuzz = &progress;
     call_send_event(search->call, &event);
     return search->reported_inputs < search->corpus.count;
-}
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 static const char *cause_of_end(const struct search *search)

@@ -6,6 +6,7 @@
 #include "broker/server/connections/connection.h"
 #include "broker/server/jobs.h"
 #include "broker/server/many/crew.h"
+#include "broker/server/plural.h"
 #include "broker/server/sessions/following.h"
 #include "broker/server/sessions/pausing.h"
 #include "broker/server/sessions/run.h"
@@ -84,7 +85,7 @@ unsigned stopping_store_sessions(struct broker *broker)
     }
     unsigned count = for_each_session(broker, order_pause);
     if (count > 0) {
-        log_line("pausing %u session%s", count, count == 1 ? "" : "s");
+        log_line("pausing %u session%s", count, plural(count));
     }
     finish_work(broker);
     return for_each_session(broker, is_unstored) + broker->lost_while_stopping;

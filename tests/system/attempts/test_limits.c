@@ -1,5 +1,6 @@
 /* Attempts under a tenant's limits, beside other tenants, and when a worker, the client or the
  * server goes wrong. */
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -97,6 +98,37 @@ static void there_are_as_many_workers_as_there_is_room_for(void **state)
         cancel(farm->peer, id);
         family_await(farm->broker.pid, 0);
     }
+}
+
+/* Enough of them for the start, and for the hiring that follows the first attempt's. */
+static void await_quanta(struct farm *farm)
+{
+    for (unsigned quanta = 0, turns = 0; quanta < 4; quanta++) {
+        uint64_t before = usage_at(farm->peer, "totals.instructions");
+        while (usage_at(farm->peer, "totals.instructions") == before) {
+            keep_waiting(&turns, "a quantum");
+        }
+    }
+}
+
+static void with_memory_for_two_workers_one_does_the_work(void **state)
+{
+    struct farm *farm = *state;
+    uint64_t idle_bytes = usage_at(farm->peer, "now.memory_bytes");
+    uint64_t id = batch_send(farm->peer, "{" READY ", " ENDLESS ", 'max_workers': 1}", farm->image);
+    await_quanta(farm);
+    uint64_t worker_bytes = usage_at(farm->peer, "now.memory_bytes") - idle_bytes;
+    cancel(farm->peer, id);
+
+    char text[64];
+    snprintf(text, sizeof(text), "defaults: {memory: %" PRIu64 "B}", idle_bytes + 2 * worker_bytes);
+    limited_reload(farm, text);
+    id = batch_send(farm->peer, "{" READY ", " ENDLESS "}", farm->image);
+    await_quanta(farm);
+    assert_int_equal(usage_at(farm->peer, "now.awake_sessions"), 1);
+    limited_reload(farm, "{}");
+    family_await(farm->broker.pid, CORES);
+    cancel(farm->peer, id);
 }
 
 static void a_limit_ends_them_with_their_results_so_far(void **state)
@@ -286,6 +318,7 @@ int main(void)
         TEST(slow_attempts_spread_over_the_cores_and_can_be_cancelled),
         TEST(quick_attempts_spread_too_and_a_cancel_keeps_their_results),
         TEST(there_are_as_many_workers_as_there_is_room_for),
+        TEST(with_memory_for_two_workers_one_does_the_work),
         TEST(a_limit_ends_them_with_their_results_so_far),
         TEST(another_tenant_gets_its_share_and_a_revoked_token_ends_them),
         TEST(they_end_with_their_connection),

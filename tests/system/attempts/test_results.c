@@ -246,6 +246,44 @@ static void stop_at_gives_the_lowest_number(void **state)
     assert_text_at(reply, "stopped_at.attempt", "byte 0 is 0x2b; byte 1 is 0x2b");
 }
 
+/* Other workers meet the error long before the slow attempts end. */
+static void an_error_waits_for_the_attempts_before_it(void **state)
+{
+    struct farm *farm = *state;
+    static const char request[] =
+        "{'start': {'board': 'stm32f4_discovery', 'images': ['%s'], 'engine': 'interpreter', "
+        "'after': 'ready'}, 'stop_at': '%s', 'run': {'duration_ns': %u, 'input': {'text': 's'}}, "
+        "'attempts': [{}, {'run': {'until': 'never'}}, %s, {'run': {'read_pins': ['PZ8']}}]}";
+    const unsigned slow_ns = SAMPLE_SIZE(100000000, 10000000);
+    static const char *const errors[][3] = {
+        {"{'run': {'read_pins': ['PZ9']}}", "invalid-argument", "attempt 2"},
+        {"{'images': ['nothing']}", "not-found", "attempts[2]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        json_t *reply =
+            batch_ask(farm->peer, request, farm->image, "failure", slow_ns, errors[i][0]);
+        assert_ranges(json_at(reply, "stopped_at"), "1-1 ");
+        uint64_t id = batch_send(farm->peer, request, farm->image, "", slow_ns, errors[i][0]);
+        assert_error(farm->peer, id, errors[i][1], errors[i][2]);
+        json_t *events = farm->peer->events;
+        assert_int_equal(
+            number_at(json_array_get(events, json_array_size(events) - 1), "attempts.done"), 2);
+    }
+}
+
+/* A worker for the start's own firmware is hired while the first attempt runs. */
+static void a_start_that_fails_is_the_error_of_the_first_attempt_that_needs_it(void **state)
+{
+    struct farm *farm = *state;
+    /* A vector table and `b .`, which prints nothing. */
+    const char *mute = text_at(ask(farm->peer, "put_image", "{'data': 'AEAAIAkAAAj+5wAA'}"), "id");
+    assert_refused(farm->peer, "invalid-argument", "(after 1 of 2 attempts)", "attempts",
+                   "{'start': {'board': 'stm32f4_discovery', 'images': ['%s'], 'engine': "
+                   "'interpreter', 'after': 'ready'}, 'attempts': [{'images': ['%s'], "
+                   "'run': {'duration_ns': %u, 'input': {'text': 's'}}}, {}]}",
+                   mute, farm->image, SAMPLE_SIZE(100000000, 10000000));
+}
+
 static void an_attempt_is_reopened_at_its_end_or_its_start(void **state)
 {
     struct farm *farm = *state;
@@ -395,6 +433,8 @@ int main(void)
         cmocka_unit_test(attempts_may_have_firmware_of_their_own),
         cmocka_unit_test(on_a_snapshot_other_firmware_is_programmed_as_by_reflash),
         cmocka_unit_test(stop_at_gives_the_lowest_number),
+        cmocka_unit_test(an_error_waits_for_the_attempts_before_it),
+        cmocka_unit_test(a_start_that_fails_is_the_error_of_the_first_attempt_that_needs_it),
         cmocka_unit_test(an_attempt_is_reopened_at_its_end_or_its_start),
         cmocka_unit_test(long_lists_of_attempts_and_of_inputs_are_taken),
         cmocka_unit_test(a_damaged_list_is_refused),

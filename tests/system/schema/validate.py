@@ -170,6 +170,8 @@ def check_server(schemas: Any, mcufarm: str, firmware: str) -> None:
     assert "failure" in server.call("try_input", session=session, target=target, data=line)
     assert server.call("fuzz", start={"board": "stm32f4_discovery", "images": [image]},
                        target=target, inputs=[line], max_executions=1)["failures"]
+    assert server.call("attempts", start={"board": "stm32f4_discovery", "images": [image]},
+                       run={"duration_ns": 1000}, sweeps=[{"seed": {}, "count": 2}])["outcomes"]
     server.call("reflash", session=session, images=[image])
     token = server.call("create_token", tenant="alice")["token"]
     for verb in ("list_boards", "list_part_types", "list_images", "list_sessions", "list_tokens",
