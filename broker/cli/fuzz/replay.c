@@ -57,6 +57,10 @@ void replay_print_command(FILE *out, const struct target *target,
             put_option(out, use->option, use->value);
         }
     }
+    /* With a feed, the stop conditions below do not hold before --after, as in the search. */
+    if (!cli_has(cli, OPTION_INTO)) {
+        put_option(out, OPTION_INTO, "uart");
+    }
     for (size_t i = 0; strcmp(failure->kind, "reached") == 0 && i < target->message.n_fail_at;
          i++) {
         put_option(out, OPTION_BREAK, target->message.fail_at[i]);

@@ -53,6 +53,7 @@ int main(void)
     GPIOA_AFRL |= AFRL_PA3_USART2;
     USART2_BRR = BRR_115200;
     USART2_CR1 = CR1_UE | CR1_RE;
+    obey(0); /* so that a place which inputs reach is reached on the way to the start too */
     semihost_print("it's on\n");
     for (;;) {
         if (receive() == '!') {

@@ -59,6 +59,16 @@ static void the_replay_quotes_what_a_shell_would_change(void **state)
     assert_contains(verdict, text_at(reply, "failures.0.result.instructions"));
 }
 
+static void the_replay_stops_only_after_the_start(void **state)
+{
+    (void)state;
+    json_t *reply = json_of(MCUFARM(1, "fuzz", GULLIBLE, "--after=on", "--fail-at=obey",
+                                    "--stop-on-failure", "--json", "--out=reached"));
+    assert_text_at(reply, "failures.0.kind", "reached");
+    assert_contains(replay(0, "reached/crashes/*.txt"),
+                    text_at(reply, "failures.0.result.instructions"));
+}
+
 static void a_search_resumes_and_keeps_what_is_not_its_own(void **state)
 {
     (void)state;
@@ -206,6 +216,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_search_files_failures_that_replay),
         cmocka_unit_test(the_replay_quotes_what_a_shell_would_change),
+        cmocka_unit_test(the_replay_stops_only_after_the_start),
         cmocka_unit_test(a_search_resumes_and_keeps_what_is_not_its_own),
         cmocka_unit_test(examples_and_words_are_used),
         cmocka_unit_test(firmware_without_lines_is_searched_too),
