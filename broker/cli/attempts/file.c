@@ -159,6 +159,46 @@ static bool parse(struct document *document, const char *name, ProtobufCBinaryDa
     return parsed;
 }
 
+/* `message` starts with the path of the mistake. */
+static bool fail_at_path(struct attempts_file *file, const char *message)
+{
+    const struct node *root = file->document.root;
+    const struct node *subject = follow_path(root, message);
+    return document_fail(&file->document, subject != NULL ? subject : root, "%s", message);
+}
+
+/* Frees `json`. */
+static Mcufarm__V1__AttemptsRequest *request_of(json_t *json, struct wire_json_error *error)
+{
+    ProtobufCMessage *request =
+        wire_json_read(&mcufarm__v1__attempts_request__descriptor, json, error);
+    json_decref(json);
+    return (Mcufarm__V1__AttemptsRequest *)request;
+}
+
+/* It is read as the only one of a request, so that an error's path lacks only the right index. */
+static bool read_listed(struct attempts_file *file, size_t index)
+{
+    json_t *json = attempts_file_translate_listed(file, index);
+    if (json == NULL) {
+        return false;
+    }
+    struct wire_json_error error;
+    Mcufarm__V1__AttemptsRequest *alone =
+        request_of(memory_need(json_pack("{s[o]}", "attempts", json)), &error);
+    if (alone == NULL) {
+        const char *rest = error.message + strcspn(error.message, "]");
+        char *message = memory_format("attempts[%zu%s", index, rest);
+        fail_at_path(file, message);
+        free(message);
+        return false;
+    }
+    file->request->attempts[file->request->n_attempts++] = alone->attempts[0];
+    alone->n_attempts = 0;
+    mcufarm_message_free(alone);
+    return true;
+}
+
 static bool read_request(struct attempts_file *file)
 {
     json_t *json = attempts_file_translate(file);
@@ -166,16 +206,19 @@ static bool read_request(struct attempts_file *file)
         return false;
     }
     struct wire_json_error error;
-    file->request = (Mcufarm__V1__AttemptsRequest *)wire_json_read(
-        &mcufarm__v1__attempts_request__descriptor, json, &error);
-    json_decref(json);
+    file->request = request_of(json, &error);
     if (file->request == NULL) {
-        const struct node *root = file->document.root;
-        const struct node *subject = follow_path(root, error.message);
-        return document_fail(&file->document, subject != NULL ? subject : root, "%s",
-                             error.message);
+        return fail_at_path(file, error.message);
     }
-    return true;
+    size_t count = file->listed != NULL ? file->listed->count : 0;
+    if (count > 0) {
+        file->request->attempts = memory_need(calloc(count, sizeof(void *)));
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = read_listed(file, i);
+    }
+    return ok;
 }
 
 /* The files that it names are found from its own folder. */

@@ -13,6 +13,7 @@ struct attempts_file {
     struct document document;
     json_t *uploads;                 /* the names of images, by what the file calls them */
     Mcufarm__V1__Response *imported; /* the snapshot of a file */
+    const struct node *listed;       /* the list of attempts, if there is one */
     Mcufarm__V1__AttemptsRequest *request;
 };
 
@@ -29,5 +30,8 @@ bool attempts_file_report(struct attempts_file *file, const Mcufarm__V1__Error *
  * also lack the field's "_ns". */
 bool attempts_key_is(const char *key, const char *field, size_t field_length, bool is_span);
 
-/* Returns the root in protobuf's JSON mapping, or NULL with the mistake in the document. */
+/* These return protobuf's JSON mapping, or NULL with the mistake in the document. A list of
+ * attempts is left out of the root and noted in `listed`, since the JSON of a long one would take
+ * more memory than all the rest. */
 json_t *attempts_file_translate(struct attempts_file *file);
+json_t *attempts_file_translate_listed(struct attempts_file *file, size_t index);

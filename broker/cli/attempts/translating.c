@@ -276,6 +276,10 @@ static bool add_member(struct attempts_file *file, json_t *object, struct node_i
     json_t *value;
     if (use.field == NULL || item.value->kind == NODE_EMPTY) {
         value = json_null();
+    } else if (use.field->descriptor == &mcufarm__v1__attempt__descriptor &&
+               item.value->kind == NODE_LIST) {
+        file->listed = item.value;
+        value = json_null();
     } else if (field_is_map(use.field)) {
         value = translate_map(item.value);
     } else if (use.field->label == PROTOBUF_C_LABEL_REPEATED) {
@@ -321,6 +325,13 @@ json_t *attempts_file_translate(struct attempts_file *file)
         translate_message(file, document->root, &mcufarm__v1__attempts_request__descriptor);
     json_object_del(json, "version");
     return json;
+}
+
+json_t *attempts_file_translate_listed(struct attempts_file *file, size_t index)
+{
+    const struct node *node = file->listed->items[index].value;
+    return node->kind == NODE_MAP ? translate_message(file, node, &mcufarm__v1__attempt__descriptor)
+                                  : as_it_is(node);
 }
 
 /* NOLINTEND(misc-no-recursion) */

@@ -155,6 +155,8 @@ static void errors_name_their_line(void **state)
         {START "run:\n  stimuli:\n    - PA0=high\n    - PZ9=low\n", "bad.yaml:5: attempt 0: "},
         {START "attempts:\n  - {}\n  - images: [none.elf]\n", "bad.yaml:4: none.elf: cannot read"},
         {START "attempts:\n  - {}\n  - images: [bad.yaml@0x70000000]\n", "bad.yaml:4: "},
+        {START "attempts:\n  - {}\n  - {sead: 1}\n", "bad.yaml:4: attempts[1].sead: unknown field"},
+        {START "attempts:\n  - {}\n  - seven\n", "bad.yaml:4: attempts[1]: expected"},
         {START "sweeps:\n  - {byte: {}}\n  - {count: many}\n",
          "bad.yaml:4: sweeps[1].count: expected"},
         {START "sweeps:\n  - {byte: {}}\n  - {seed: {}}\n",
