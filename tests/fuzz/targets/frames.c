@@ -2,9 +2,11 @@
  * it at its lengths gives. Each message must then survive the JSON mapping. */
 #include <arpa/inet.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "broker/server/many/attempts_list.h"
 #include "inputs.h"
 #include "messages.h"
 #include "proto/wire/frame.h"
@@ -64,6 +66,88 @@ static void assert_same_message(const ProtobufCMessage *a, const ProtobufCMessag
     free(frames[1]);
 }
 
+typedef enum wire_status list_unpacker(uint8_t *bytes, size_t size, struct wire_budget *budget,
+                                       ProtobufCMessage **message);
+
+/* These change their bytes. Returns NULL if they are refused. */
+static void *unpack_copy(list_unpacker *unpack, const uint8_t *bytes, size_t size)
+{
+    uint8_t *copy = malloc(size + 1);
+    assert_non_null(copy);
+    memcpy(copy, bytes, size);
+    ProtobufCMessage *message = NULL;
+    unpack(copy, size, &(struct wire_budget){.spare_bytes = LARGE_LIMIT_BYTES}, &message);
+    free(copy);
+    return message;
+}
+
+/* If `expected` is given, the list must be its own. */
+static void check_attempts(const Mcufarm__V1__AttemptsRequest *request,
+                           const Mcufarm__V1__AttemptsRequest *expected)
+{
+    struct encoded cursor;
+    uint64_t count = attempts_list_open(request, &cursor);
+    assert_true(expected == NULL || count == expected->n_attempts);
+    for (uint64_t i = 0; i < count; i++) {
+        Mcufarm__V1__Attempt *attempt;
+        enum wire_status status = attempts_list_read(&cursor, &attempt);
+        if (expected != NULL && status != WIRE_TOO_COMPLEX) {
+            assert_int_equal(status, WIRE_OK);
+            assert_same_message(&attempt->base, &expected->attempts[i]->base);
+        }
+        wire_free(attempt);
+    }
+}
+
+static void check_request(const uint8_t *bytes, size_t size, const Mcufarm__V1__Request *expected)
+{
+    Mcufarm__V1__Request *request = unpack_copy(attempts_unpack_request, bytes, size);
+    if (request != NULL && request->verb_case == MCUFARM__V1__REQUEST__VERB_ATTEMPTS) {
+        check_attempts(request->attempts, expected != NULL ? expected->attempts : NULL);
+    }
+    wire_free(request);
+}
+
+/* A result that passes the broker's check goes to a client as it is, so it must decode. */
+static void check_results(const Mcufarm__Worker__BatchProgress *progress)
+{
+    struct encoded results = results_of(progress);
+    for (struct encoded item; encoded_next_item(&results, &item);) {
+        Mcufarm__V1__AttemptResult *result =
+            mcufarm__v1__attempt_result__unpack(NULL, encoded_size(item), item.at);
+        uint64_t console_bytes = 0;
+        if (result != NULL) {
+            result_check(item, result->index, result->success, &console_bytes);
+        } else {
+            assert_false(result_check(item, 0, false, &console_bytes));
+        }
+        wire_free(result);
+    }
+}
+
+/* The broker has a decoder of its own for the lists of attempts and of their results. `decoded` is
+ * NULL if protobuf-c refuses the body. */
+static void check_lists(const ProtobufCMessageDescriptor *type, struct fuzz_input body,
+                        const ProtobufCMessage *decoded)
+{
+    if (type == &mcufarm__worker__reply__descriptor) {
+        Mcufarm__Worker__Reply *reply = unpack_copy(attempts_unpack_reply, body.bytes, body.size);
+        if (reply != NULL && reply->kind_case == MCUFARM__WORKER__REPLY__KIND_BATCH) {
+            check_results(reply->batch);
+        }
+        wire_free(reply);
+    } else if (type == &mcufarm__v1__request__descriptor) {
+        check_request(body.bytes, body.size, NULL);
+        size_t size = 0;
+        uint8_t *frame = decoded != NULL ? wire_pack(decoded, &size) : NULL;
+        if (frame != NULL) {
+            check_request(frame + WIRE_HEADER_BYTES, size - WIRE_HEADER_BYTES,
+                          (const Mcufarm__V1__Request *)decoded);
+        }
+        free(frame);
+    }
+}
+
 static uint32_t take_length(struct fuzz_input *stream)
 {
     uint32_t length = 0;
@@ -83,6 +167,7 @@ static void check_frame(struct trial *trial, enum wire_status status, ProtobufCM
     ProtobufCMessage *expected = NULL;
     assert_int_equal(status, wire_unpack(trial->type, body.bytes, body.size,
                                          trial->reader.spare_bytes, &expected));
+    check_lists(trial->type, body, expected);
     if (status == WIRE_OK) {
         assert_same_message(message, expected);
         check_json(message);

@@ -7,7 +7,7 @@
 #include "seeds.h"
 
 enum {
-    REQUEST_CHOICES = 48, /* at least as many as worker_replies.c has kinds */
+    REQUEST_CHOICES = 56, /* at least as many as worker_replies.c has kinds */
     CHOICE_OF_SNAPSHOT = 5,
     SCRIPT_CHOICES = 24,
 };
@@ -32,10 +32,11 @@ static void seed_frames(struct random *r)
     }
 }
 
-/* A true snapshot, for the verbs that need one; then each request, with its reply changed. */
+/* A true snapshot, for the verbs that need one; then each request, with a reply changed. A crew's
+ * first is that of its machine's making. */
 static void seed_worker_replies(struct random *r)
 {
-    static const uint8_t changes[] = {REPLY_OF_ITS_KIND, REPLY_AS_ANSWER};
+    static const uint8_t changes[] = {REPLY_OF_ITS_KIND, REPLY_AS_ANSWER, REPLY_TRUE};
     for (unsigned request = 0; request < REQUEST_CHOICES; request++) {
         for (size_t change = 0; change < sizeof(changes); change++) {
             const uint8_t start[] = {CHOICE_OF_SNAPSHOT, REPLY_TRUE, REPLY_TRUE, request,
@@ -43,6 +44,9 @@ static void seed_worker_replies(struct random *r)
             uint8_t choices[SCRIPT_CHOICES];
             for (size_t i = 0; i < sizeof(choices); i++) {
                 choices[i] = random_below(r, INT8_MAX);
+            }
+            if (changes[change] == REPLY_TRUE) {
+                choices[0] = REPLY_OF_ITS_KIND;
             }
             seeds_write("worker_replies", start, sizeof(start),
                         &(struct buffer){choices, sizeof(choices)});

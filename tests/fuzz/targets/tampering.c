@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "broker/server/many/attempts_list.h"
 #include "inputs.h"
 #include "messages.h"
 #include "proto/wire/frame.h"
@@ -124,10 +125,29 @@ static void change_body(struct buffer *body, enum reply_change change, unsigned 
     }
 }
 
+/* The broker keeps them encoded, in a form that cannot be packed again. */
+static void decode_results(Mcufarm__Worker__BatchProgress *progress)
+{
+    struct encoded results = results_of(progress);
+    if (results.at == NULL) {
+        return;
+    }
+    progress->results = calloc(encoded_size(results), sizeof(void *));
+    assert_non_null(progress->results);
+    for (struct encoded item; encoded_next_item(&results, &item); progress->n_results++) {
+        progress->results[progress->n_results] =
+            mcufarm__v1__attempt_result__unpack(NULL, encoded_size(item), item.at);
+    }
+    free(progress->base.unknown_fields[--progress->base.n_unknown_fields].data);
+}
+
 /* The frame is always whole: half of one would only be waited for. */
 static void put_back(struct wire_reader *reader, const Mcufarm__Worker__Reply *reply,
                      enum reply_change change)
 {
+    if (reply->kind_case == MCUFARM__WORKER__REPLY__KIND_BATCH) {
+        decode_results(reply->batch);
+    }
     size_t size = 0;
     uint8_t *frame = wire_pack(&reply->base, &size);
     struct buffer body = {0};

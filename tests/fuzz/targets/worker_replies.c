@@ -21,11 +21,13 @@ enum {
     MAX_ID_BYTES = 128,
 };
 
+#define TARGET "'target': {'into': {'buffer': {'name': '0x20000100:4'}}, 'hang_ns': 10000}"
+
 struct request_kind {
     const char *verb;
     const char *arguments; /* JSON with single quotes, besides the ids */
     bool has_image;
-    bool has_snapshot;
+    bool has_snapshot; /* these two go in `start` if the verb has one */
 };
 
 /* Every other verb about a session is added as it is, so a new one needs no line. */
@@ -42,6 +44,18 @@ static struct request_kind kinds[MAX_KINDS] = {
     {"reflash", "{}", .has_image = true},
     {"list_sessions", "{}"},
     {"list_snapshots", "{}"},
+    {"attempts",
+     "{'start': {'board': 'microbit'}, 'max_workers': 1, 'run': {'max_instructions': 50, "
+     "'read_stacks': true}, 'sweeps': [{'seed': {}, 'count': 3}]}",
+     .has_image = true},
+    {"attempts",
+     "{'start': {'after_ns': 1000}, 'stop_at': 'failure', 'attempts': [{}, "
+     "{'run': {'until': 'never'}}, {}]}",
+     .has_snapshot = true},
+    {"attempts", "{'start': {}, 'reopen': {}}", .has_snapshot = true},
+    {"fuzz", "{'start': {'board': 'microbit'}, 'max_workers': 1, 'max_executions': 3, " TARGET "}",
+     .has_image = true},
+    {"try_input", "{'data': 'AA==', " TARGET "}"},
 };
 static unsigned kind_count;
 
@@ -143,11 +157,13 @@ static json_t *describe(const struct request_kind *kind)
             protobuf_c_message_descriptor_get_field_by_name(request_type, kind->verb))) {
         json_object_set_new(body, "session", json_string(client.session));
     }
+    json_t *start = json_object_get(body, "start");
+    json_t *machine = start != NULL ? start : body;
     if (kind->has_image) {
-        json_object_set_new(body, "images", json_pack("[s]", client.image));
+        json_object_set_new(machine, "images", json_pack("[s]", client.image));
     }
     if (kind->has_snapshot) {
-        json_object_set_new(body, "snapshot", json_string(client.snapshot));
+        json_object_set_new(machine, "snapshot", json_string(client.snapshot));
     }
     return body;
 }
