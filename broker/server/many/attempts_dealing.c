@@ -394,11 +394,12 @@ static bool place_by_first_attempt(struct batch *batch, struct portion *portion,
 
 /* With a full window, and no worker for the portion that the client waits for, one that is ahead
  * gives up its place. Were it to finish its portion, the window would have no bound. */
-static void make_way(struct batch *batch, const struct portion *open)
+static void make_way(struct batch *batch)
 {
+    const struct portion *due = TAILQ_FIRST(&batch->portions);
     struct hand *hand = LIST_FIRST(&batch->hands);
-    if (open == NULL || open != TAILQ_FIRST(&batch->portions) || batch_has_room(batch) ||
-        hand == NULL || find_idle(batch, NULL) != NULL) {
+    if (!is_wanted(batch, due) || !is_open(due) || batch_has_room(batch) || hand == NULL ||
+        find_idle(batch, NULL) != NULL) {
         return;
     }
     struct portion *ahead = hand->portion;
@@ -412,8 +413,8 @@ static void make_way(struct batch *batch, const struct portion *open)
 void batch_deal(struct batch *batch)
 {
     dismiss_the_needless(batch);
+    make_way(batch);
     struct portion *portion = next_open(batch, TAILQ_FIRST(&batch->portions));
-    make_way(batch, portion);
     while (portion != NULL && could_place(batch) &&
            (batch_has_room(batch) || portion == TAILQ_FIRST(&batch->portions))) {
         struct failure failure;

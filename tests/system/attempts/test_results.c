@@ -281,7 +281,7 @@ static void a_start_that_fails_is_the_error_of_the_first_attempt_that_needs_it(v
                    "{'start': {'board': 'stm32f4_discovery', 'images': ['%s'], 'engine': "
                    "'interpreter', 'after': 'ready'}, 'attempts': [{'images': ['%s'], "
                    "'run': {'duration_ns': %u, 'input': {'text': 's'}}}, {}]}",
-                   mute, farm->image, SAMPLE_SIZE(100000000, 10000000));
+                   mute, farm->image, SAMPLE_SIZE(1000000000, 100000000));
 }
 
 static void an_attempt_is_reopened_at_its_end_or_its_start(void **state)
