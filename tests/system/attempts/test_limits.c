@@ -13,7 +13,8 @@
 #define QUIET "'stream': 'none', "
 
 enum {
-    CORES = 3
+    CORES = 3,
+    SOME_WORK_NS = 50000000,
 };
 
 static int start_farm(void **state)
@@ -100,14 +101,12 @@ static void there_are_as_many_workers_as_there_is_room_for(void **state)
     }
 }
 
-/* Enough of them for the start, and for the hiring that follows the first attempt's. */
-static void await_quanta(struct farm *farm)
+/* Enough for workers' memory to be measured, and for several chances to hire. */
+static void await_some_work(struct farm *farm)
 {
-    for (unsigned quanta = 0, turns = 0; quanta < 4; quanta++) {
-        uint64_t before = usage_at(farm->peer, "totals.instructions");
-        while (usage_at(farm->peer, "totals.instructions") == before) {
-            keep_waiting(&turns, "a quantum");
-        }
+    uint64_t goal = usage_at(farm->peer, "totals.cpu_ns") + SOME_WORK_NS;
+    for (unsigned turns = 0; usage_at(farm->peer, "totals.cpu_ns") < goal;) {
+        keep_waiting(&turns, "the attempts to run");
     }
 }
 
@@ -115,16 +114,15 @@ static void with_memory_for_two_workers_one_does_the_work(void **state)
 {
     struct farm *farm = *state;
     uint64_t idle_bytes = usage_at(farm->peer, "now.memory_bytes");
-    uint64_t id = batch_send(farm->peer, "{" READY ", " ENDLESS ", 'max_workers': 1}", farm->image);
-    await_quanta(farm);
+    limited_reload(farm, "defaults: {running_sessions: 1}");
+    uint64_t id = batch_send(farm->peer, "{" READY ", " ENDLESS "}", farm->image);
+    await_some_work(farm);
     uint64_t worker_bytes = usage_at(farm->peer, "now.memory_bytes") - idle_bytes;
-    cancel(farm->peer, id);
 
     char text[64];
     snprintf(text, sizeof(text), "defaults: {memory: %" PRIu64 "B}", idle_bytes + 2 * worker_bytes);
     limited_reload(farm, text);
-    id = batch_send(farm->peer, "{" READY ", " ENDLESS "}", farm->image);
-    await_quanta(farm);
+    await_some_work(farm);
     assert_int_equal(usage_at(farm->peer, "now.awake_sessions"), 1);
     limited_reload(farm, "{}");
     family_await(farm->broker.pid, CORES);
