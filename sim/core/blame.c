@@ -65,22 +65,36 @@ void blame_recall(struct device *dev, const uint32_t *storage, uint32_t read, ui
     }
 }
 
+static inline void note_in_log(const struct device *dev, const uint32_t *storage, bool write)
+{
+    struct blame_log *log = dev->blame;
+    size_t word = word_of(dev, storage);
+    uint32_t *place = write ? &log->words[word].write : &log->words[word].read;
+    *place = dev->machine->chip->cpu->pc(dev->machine);
+    if (write) {
+        log->last_write = *place;
+    }
+}
+
+OUT_OF_LINE static void note_first(struct device *dev, const uint32_t *storage, bool write)
+{
+    if (log_of(dev) != NULL) {
+        note_in_log(dev, storage, write);
+    }
+}
+
 void blame_note(struct device *dev, const uint32_t *storage, bool write)
 {
     const struct machine *m = dev->machine;
     if (!m->executing || m->chain.depth > 0) {
         return;
     }
-    struct blame_log *log = log_of(dev);
-    if (log == NULL) {
-        return;
-    }
-    uint32_t pc = m->chip->cpu->pc(m);
-    if (write) {
-        log->last_write = pc;
-        log->words[word_of(dev, storage)].write = pc;
+    if (UNLIKELY(dev->blame == NULL)) {
+        note_first(dev, storage, write);
+    } else if (write) {
+        note_in_log(dev, storage, true);
     } else {
-        log->words[word_of(dev, storage)].read = pc;
+        note_in_log(dev, storage, false);
     }
 }
 

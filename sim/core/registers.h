@@ -34,6 +34,19 @@ uint32_t register_read(struct device *dev, const struct register_route *route, u
 void register_write(struct device *dev, const struct register_route *route, uint32_t lanes,
                     uint32_t value);
 
+/* A CPU may itself do what a write to one of its own registers does, if the first allows it. The
+ * second then stands for the rest of register_write. */
+static inline bool register_write_is_unseen(const struct machine *m)
+{
+    return !m->watch.active && m->recorder == NULL && !m->points.watches_registers;
+}
+
+static inline void register_note_write(struct device *dev, const uint32_t *storage)
+{
+    dev->machine->run.register_writes++;
+    blame_note(dev, storage, true);
+}
+
 /* What a register that holds `old` holds after a write. `value` is 0 outside `lanes`. */
 uint32_t register_apply_masks(const struct reg *reg, uint32_t old, uint32_t lanes, uint32_t value);
 

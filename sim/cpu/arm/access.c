@@ -173,7 +173,8 @@ bool arm_load(struct executor *x, uint32_t address, unsigned access, uint32_t *v
     return instruction_access(cpu, false, address, access, value);
 }
 
-bool arm_store(struct executor *x, uint32_t address, unsigned access, uint32_t value)
+OUT_OF_LINE bool arm_store_anywhere(struct executor *x, uint32_t address, unsigned access,
+                                    uint32_t value)
 {
     struct cortex_m *cpu = cortex_m_of(x);
     unsigned size = access & IR_ACCESS_SIZE;
@@ -189,6 +190,21 @@ bool arm_store(struct executor *x, uint32_t address, unsigned access, uint32_t v
         }
     }
     return instruction_access(cpu, true, address, access, &value);
+}
+
+/* Nearly every access to a register is an aligned word, with privilege. */
+static inline bool is_privileged_word(const struct executor *x, uint32_t address, unsigned access)
+{
+    return (access & (IR_ACCESS_SIZE | IR_ACCESS_INDIRECT)) == sizeof(uint32_t) &&
+           address % sizeof(uint32_t) == 0 && (x->context & MODE_UNPRIVILEGED) == 0;
+}
+
+bool arm_store(struct executor *x, uint32_t address, unsigned access, uint32_t value)
+{
+    if (arm_on_private_bus(address) && is_privileged_word(x, address, access)) {
+        return arm_store_to_core(cortex_m_of(x), address, value);
+    }
+    return arm_store_anywhere(x, address, access, value);
 }
 
 static enum access_result stack_access(struct cortex_m *cpu, struct accessor who, bool write,

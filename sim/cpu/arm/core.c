@@ -217,7 +217,9 @@ static bool create(struct machine *m, enum engine engine, const struct code_memo
     cpu->device = &m->devices[0];
     cpu->config = cpu->device->config->parameters;
     cpu->core = cpu->device->state;
-    cpu->scb = machine_find_device(m, "SCB")->state;
+    cpu->nvic_device = machine_find_device(m, "NVIC");
+    cpu->scb_device = machine_find_device(m, "SCB");
+    cpu->scb = cpu->scb_device->state;
     cpu->mpu = machine_find_device(m, "MPU")->state;
     cpu->mpu_control = mpu_control_of(cpu->mpu);
     cpu->set_words = 1 + (cpu->config->irq_count + 31U) / 32;

@@ -4,6 +4,7 @@
 
 #include "sim/core/recorder.h"
 #include "sim/cpu/arm/cortex_m.h"
+#include "sim/cpu/arm/scb.h"
 #include "sim/cpu/executor.h"
 
 enum exception {
@@ -87,6 +88,7 @@ enum {
     CONTROL_SPSEL = 1 << 1,
     CONTROL_FPCA = 1 << 2,
 
+    XPSR_NZCV = 0xf0000000,
     XPSR_NZCVQ = 0xf8000000,
     XPSR_T = 1 << 24,
     XPSR_GE = 0xf << 16,
@@ -189,6 +191,8 @@ struct cortex_m {
     struct machine *machine;
     const struct cortex_m_config *config;
     struct device *device;
+    struct device *nvic_device;
+    struct device *scb_device;
     struct device *semihosting;
     struct core_state *core;
     struct scb_state *scb;
@@ -217,9 +221,10 @@ static inline void set_put(uint32_t *set, unsigned exception, bool member)
     *word = member ? *word | bit : *word & ~bit;
 }
 
+/* With `||`, the compiler loads both words at once, which must wait for a store to either. */
 static inline bool arm_is_privileged(const struct cortex_m *cpu)
 {
-    return cpu->core->ipsr != 0 || (cpu->core->control & CONTROL_NPRIV) == 0;
+    return (cpu->core->control & (cpu->core->ipsr == 0 ? CONTROL_NPRIV : 0)) == 0;
 }
 
 static inline bool arm_is_v6m(const struct cortex_m *cpu)
@@ -281,7 +286,6 @@ void arm_write_register(struct machine *m, unsigned number, uint32_t value);
 /* priority.c */
 /* The caller has seen that there is a recorder. */
 void arm_record_exception(struct cortex_m *cpu, enum cpu_event_kind kind, unsigned exception);
-void arm_set_pending(struct cortex_m *cpu, unsigned exception);
 int arm_group_priority(const struct cortex_m *cpu, unsigned exception);
 /* Whether an exception is enabled and more urgent than `priority`. */
 bool arm_could_be_taken(const struct cortex_m *cpu, unsigned exception, int priority);
@@ -301,6 +305,10 @@ uint8_t arm_implemented_priority(const struct cortex_m *cpu, uint32_t value);
 uint32_t arm_read_priorities(const struct cortex_m *cpu, unsigned first_exception);
 void arm_write_priorities(const struct device *dev, unsigned first_exception,
                           const struct reg_access *access);
+
+/* nvic.c */
+/* A privileged store of a word to the private bus, which is quick if it pends one exception. */
+bool arm_store_to_core(struct cortex_m *cpu, uint32_t address, uint32_t value);
 
 /* exceptions.c */
 bool arm_read_vector(struct cortex_m *cpu, unsigned exception, uint32_t *vector);
@@ -350,6 +358,8 @@ uint32_t arm_find_bit(const struct cortex_m *cpu, uint32_t *address, unsigned si
 struct accessor arm_accessor(const struct cortex_m *cpu);
 bool arm_load(struct executor *x, uint32_t address, unsigned access, uint32_t *value);
 bool arm_store(struct executor *x, uint32_t address, unsigned access, uint32_t value);
+/* The same, without the shorter way of arm_store_to_core. */
+bool arm_store_anywhere(struct executor *x, uint32_t address, unsigned access, uint32_t value);
 
 /* helpers.c */
 enum helper {
@@ -379,3 +389,19 @@ extern const struct guest_trial arm_trial;
 void arm_lift(struct executor *x, struct ir_builder *ir, uint32_t pc, uint32_t mode);
 bool arm_may_run(const struct executor *x, const struct ir_block *block);
 void arm_fetch_failed(struct executor *x);
+
+static inline void arm_set_pending(struct cortex_m *cpu, unsigned exception)
+{
+    struct core_state *core = cpu->core;
+    cpu->executor.recheck = true;
+    if (set_has(core->pending, exception)) {
+        return;
+    }
+    set_put(core->pending, exception, true);
+    if ((cpu->scb->SCR & SCR_SEVONPEND) != 0) {
+        core->event = true;
+    }
+    if (cpu->machine->recorder != NULL) {
+        arm_record_exception(cpu, CPU_EVENT_RAISED, exception);
+    }
+}

@@ -21,6 +21,9 @@ enum {
     EXC_RETURN_PROCESS = 1 << 2,
     EXC_RETURN_THREAD = 1 << 3,
     EXC_RETURN_BASIC_FRAME = 1 << 4,
+    /* To a thread, with a basic frame. */
+    EXC_RETURN_TO_MAIN = EXC_RETURN_BASE | EXC_RETURN_THREAD | EXC_RETURN_BASIC_FRAME,
+    EXC_RETURN_TO_PROCESS = EXC_RETURN_TO_MAIN | EXC_RETURN_PROCESS,
 };
 
 /* From the cores' technical reference manuals, with no wait states. */
@@ -113,18 +116,25 @@ static inline uint32_t exception_in_frame(const struct cortex_m *cpu,
     return frame[FRAME_XPSR] & (arm_is_v6m(cpu) ? 0x3f : XPSR_IPSR);
 }
 
+/* From the stack that is selected. */
+static inline void pop_registers(struct cortex_m *cpu, const uint32_t frame[FRAME_WORDS],
+                                 bool extended)
+{
+    struct core_state *core = cpu->core;
+    bool realigned = (frame[FRAME_XPSR] & XPSR_REALIGNED) != 0 && aligns_frame(cpu, extended);
+    copy_arguments(core->r, &frame[FRAME_R0]);
+    core->r[12] = frame[FRAME_R12];
+    core->r[13] = (core->r[13] + frame_bytes(extended)) | (realigned ? 4 : 0);
+    core->r[14] = frame[FRAME_LR];
+    core->pc = frame[FRAME_PC] & ~1U;
+}
+
 static inline void resume_from(struct cortex_m *cpu, const uint32_t frame[FRAME_WORDS],
                                bool process, bool extended)
 {
     struct core_state *core = cpu->core;
-    uint32_t address = *arm_stack_pointer(cpu, process);
-    bool realigned = (frame[FRAME_XPSR] & XPSR_REALIGNED) != 0 && aligns_frame(cpu, extended);
     arm_select_stack(cpu, process);
-    copy_arguments(core->r, &frame[FRAME_R0]);
-    core->r[12] = frame[FRAME_R12];
-    core->r[13] = (address + frame_bytes(extended)) | (realigned ? 4 : 0);
-    core->r[14] = frame[FRAME_LR];
-    core->pc = frame[FRAME_PC] & ~1U;
+    pop_registers(cpu, frame, extended);
     core->ipsr = exception_in_frame(cpu, frame);
     core->control = (core->control & ~CONTROL_FPCA) | (extended ? CONTROL_FPCA : 0);
     arm_set_xpsr(cpu, frame[FRAME_XPSR]);

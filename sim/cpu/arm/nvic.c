@@ -1,6 +1,9 @@
 /* The NVIC's registers (ARMv7-M Architecture Reference Manual, B3.4): views of the core's sets of
  * exceptions. */
+#include "sim/core/registers.h"
 #include "sim/cpu/arm/cpu.h"
+
+#define NVIC_ISPR_ADDRESS 0xe000e200U
 
 #define STATE(REG, REGS, VAR, VARS)                                                    \
     REGS(ISER, 0x000, 8, .peek = peek_enabled, .written = write_iser)                  \
@@ -76,6 +79,35 @@ static void write_icpr(struct device *dev, const struct reg_access *access)
 static void write_ipr(struct device *dev, const struct reg_access *access)
 {
     arm_write_priorities(dev, EXCEPTION_IRQ0 + 4 * access->index, access);
+}
+
+static IN_LINE bool pend(struct cortex_m *cpu, unsigned exception, struct device *dev,
+                         const uint32_t *storage)
+{
+    register_note_write(dev, storage);
+    arm_set_pending(cpu, exception);
+    return true;
+}
+
+bool arm_store_to_core(struct cortex_m *cpu, uint32_t address, uint32_t value)
+{
+    if (register_write_is_unseen(cpu->machine)) {
+        const struct state *nvic = cpu->nvic_device->state;
+        unsigned index = (address - NVIC_ISPR_ADDRESS) / sizeof(uint32_t);
+        if (index < COUNT_OF(nvic->ISPR) && value != 0 && (value & (value - 1)) == 0) {
+            unsigned irq = 32 * index + __builtin_ctz(value);
+            if (irq < cpu->config->irq_count) {
+                return pend(cpu, EXCEPTION_IRQ0 + irq, cpu->nvic_device, &nvic->ISPR[index]);
+            }
+        }
+        if (address == SCB_STIR_ADDRESS && !arm_is_v6m(cpu) && value < cpu->config->irq_count) {
+            return pend(cpu, EXCEPTION_IRQ0 + value, cpu->scb_device, &cpu->scb->STIR);
+        }
+        if (address == SCB_ICSR_ADDRESS && value == ICSR_PENDSVSET) {
+            return pend(cpu, EXCEPTION_PENDSV, cpu->scb_device, &cpu->scb->ICSR);
+        }
+    }
+    return arm_store_anywhere(&cpu->executor, address, sizeof(value), value);
 }
 
 DEVICE_MODEL(

@@ -22,22 +22,6 @@ void arm_record_exception(struct cortex_m *cpu, enum cpu_event_kind kind, unsign
     }
 }
 
-void arm_set_pending(struct cortex_m *cpu, unsigned exception)
-{
-    struct core_state *core = cpu->core;
-    cpu->executor.recheck = true;
-    if (set_has(core->pending, exception)) {
-        return;
-    }
-    set_put(core->pending, exception, true);
-    if ((cpu->scb->SCR & SCR_SEVONPEND) != 0) {
-        core->event = true;
-    }
-    if (cpu->machine->recorder != NULL) {
-        arm_record_exception(cpu, CPU_EVENT_RAISED, exception);
-    }
-}
-
 uint8_t arm_implemented_priority(const struct cortex_m *cpu, uint32_t value)
 {
     return (uint8_t)(value & (0xff00U >> cpu->config->priority_bits));

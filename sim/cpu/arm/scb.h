@@ -4,6 +4,8 @@
 #include "sim/core/device.h"
 
 enum {
+    ICSR_PENDSVSET = 1 << 28,
+
     AIRCR_PRIGROUP = 7 << 8,
 
     SCR_SLEEPONEXIT = 1 << 1,
@@ -41,6 +43,7 @@ enum {
     FPCCR_CONTEXT = 0x17b, /* what exception entry records */
 };
 
+#define SCB_ICSR_ADDRESS 0xe000ed04U
 #define SCB_STIR_ADDRESS 0xe000ef00U
 
 /* Where a core lacks a register, its `written` hook takes the write back. */

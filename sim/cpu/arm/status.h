@@ -104,6 +104,13 @@ static inline unsigned arm_map(const struct cortex_m *cpu, bool privileged)
     return !privileged && mpu_is_on(cpu, false);
 }
 
+/* True only if the context of privileged code is IR_MODE_VALID and no more. */
+static inline bool arm_context_is_bare(const struct cortex_m *cpu)
+{
+    return !mpu_is_on(cpu, false) && (cpu->scb->CCR & (CCR_UNALIGN_TRP | CCR_DIV_0_TRP)) == 0 &&
+           (arm_fpu_needs_context(cpu) || (cpu->scb->CPACR & CPACR_CP10) == 0);
+}
+
 /* The executor's `context`. */
 static IN_LINE uint32_t arm_context(const struct cortex_m *cpu)
 {

@@ -7,6 +7,8 @@
  * none of the state. What it knows holds for one epoch, which ends whenever C code may have changed
  * the machine.
  */
+#include <string.h>
+
 #include "sim/core/steady_read.h"
 #include "sim/cpu/interpreter/interpreter.h"
 #include "sim/cpu/x64/compiler.h"
@@ -17,12 +19,20 @@ struct way_on {
     uint64_t counter;
 };
 
+/* As two neighbours in the registers. */
+struct place {
+    uint32_t pc;
+    uint32_t sequence;
+};
+_Static_assert(IR_SEQUENCE == IR_PC + 1, "a place is stored in one piece");
+
 struct detour;
 typedef struct way_on detour_function(struct detour *detour, uint64_t counter);
 
 /* It lies in the cache of blocks. */
 struct detour {
-    detour_function *run; /* first, for gates.c */
+    detour_function *called; /* first, for gates.c: `run`, or run_from_float */
+    detour_function *run;
     struct jit *jit;
     struct executor *executor;
     struct machine *machine;
@@ -30,6 +40,8 @@ struct detour {
     uint32_t *registers;
     uint32_t exit;
     struct ir_instruction instruction;
+    struct place here;
+    struct place next;
     const struct ir_block *block; /* that starts with the instruction; NULL for a jump */
     const struct ir_op *op;       /* the one of it that is C's to run */
     const uint8_t *next_code;     /* once it is known */
@@ -38,9 +50,14 @@ struct detour {
     uint32_t last_mode;
     const uint8_t *last_code;
 
+    /* For a jump. */
+    uint8_t jump_register;
+    uint8_t jump_kind;
+
     /* For a load. */
     uint64_t last_visit; /* the jit's `changes` when it last ran */
     bool asks;           /* its exit leads to `repeat_read` */
+    uint32_t loaded;
     uint32_t address;
     uint64_t epoch; /* in which `read` holds, for that address */
     struct steady_read read;
@@ -48,13 +65,18 @@ struct detour {
 
 /* The way to C and back */
 
+/* The slow steps are functions of their own, so that the usual way saves few host registers. */
+
+static struct way_on run_from_float(struct detour *detour, uint64_t counter)
+{
+    jit_pause_float(detour->jit, detour->executor);
+    return detour->run(detour, counter);
+}
+
 static inline void arrive(struct detour *detour, uint64_t counter)
 {
-    struct executor *x = detour->executor;
-    jit_pause_float(detour->jit, x);
-    jit_take_counter(detour->jit, x, detour->state, counter);
-    detour->registers[IR_PC] = detour->instruction.pc;
-    detour->registers[IR_SEQUENCE] = detour->instruction.sequence;
+    jit_take_counter(detour->jit, detour->executor, detour->state, counter);
+    memcpy(&detour->registers[IR_PC], &detour->here, sizeof(detour->here));
 }
 
 static inline bool may_go_on(const struct detour *detour)
@@ -64,23 +86,41 @@ static inline bool may_go_on(const struct detour *detour)
     return tick < detour->jit->end_tick && tick < m->run.pause_tick && !m->attention;
 }
 
+OUT_OF_LINE static struct way_on go_to_float(const struct detour *detour, struct way_on way)
+{
+    jit_resume_float(detour->jit, detour->executor);
+    return way;
+}
+
 static inline struct way_on go_to(const struct detour *detour, const uint8_t *code)
 {
-    struct jit *jit = detour->jit;
     uint64_t tick = detour->state->cpu_tick;
-    if (code == NULL || tick >= jit->end_tick) {
+    uint64_t end_tick = detour->jit->end_tick;
+    if (UNLIKELY(code == NULL || tick >= end_tick)) {
         return (struct way_on){0};
     }
-    jit_resume_float(jit, detour->executor);
-    return (struct way_on){code, (jit->end_tick - tick) << COUNTER_SHIFT};
+    struct way_on way = {code, (end_tick - tick) << COUNTER_SHIFT};
+    if (UNLIKELY((detour->executor->context & IR_MODE_HOST_FLOAT) != 0)) {
+        return go_to_float(detour, way);
+    }
+    return way;
+}
+
+OUT_OF_LINE static struct way_on go_to_new_pc(struct detour *detour, uint32_t pc, uint32_t mode)
+{
+    const struct ir_block *block = blocks_find(&detour->executor->blocks, pc, mode);
+    detour->last_pc = pc;
+    detour->last_mode = mode;
+    detour->last_code = block != NULL ? block->entry : NULL;
+    return go_to(detour, detour->last_code);
 }
 
 static IN_LINE struct way_on go_to_pc(struct detour *detour)
 {
-    struct executor *x = detour->executor;
     if (!may_go_on(detour)) {
         return (struct way_on){0};
     }
+    struct executor *x = detour->executor;
     if (x->recheck) {
         jit_note_change(detour->jit);
         if (x->stale || !x->guest->prepare_at_once(x)) {
@@ -88,36 +128,36 @@ static IN_LINE struct way_on go_to_pc(struct detour *detour)
         }
     }
     uint32_t pc = detour->registers[IR_PC];
-    uint32_t mode = x->context | detour->registers[IR_SEQUENCE];
+    uint32_t mode = detour->executor->context | detour->registers[IR_SEQUENCE];
     if (UNLIKELY(pc != detour->last_pc || mode != detour->last_mode || detour->last_code == NULL)) {
-        const struct ir_block *block = blocks_find(&x->blocks, pc, mode);
-        detour->last_pc = pc;
-        detour->last_mode = mode;
-        detour->last_code = block != NULL ? block->entry : NULL;
+        return go_to_new_pc(detour, pc, mode);
     }
     return go_to(detour, detour->last_code);
+}
+
+OUT_OF_LINE static struct way_on go_to_new_next(struct detour *detour)
+{
+    const struct ir_block *block = executor_known_block(detour->executor);
+    detour->next_code = block != NULL ? block->entry : NULL;
+    return go_to(detour, detour->next_code);
 }
 
 /* Ends the instruction, unless it was abandoned. */
 static IN_LINE struct way_on finish(struct detour *detour, bool done)
 {
-    struct executor *x = detour->executor;
-    struct machine_state *state = detour->state;
-    const struct ir_instruction *instruction = &detour->instruction;
     if (done) {
-        state->cpu_tick += instruction->cycles;
-        state->instructions++;
-        detour->registers[IR_PC] = instruction->pc + instruction->size;
-        detour->registers[IR_SEQUENCE] = instruction->next_sequence;
+        detour->state->cpu_tick += detour->instruction.cycles;
+        detour->state->instructions++;
+        memcpy(&detour->registers[IR_PC], &detour->next, sizeof(detour->next));
     }
-    if (x->recheck || !done || !may_go_on(detour)) {
+    if (!done || detour->executor->recheck) {
         return go_to_pc(detour);
     }
-    if (UNLIKELY(detour->next_code == NULL)) {
-        const struct ir_block *block = executor_known_block(x);
-        detour->next_code = block != NULL ? block->entry : NULL;
+    if (!may_go_on(detour)) {
+        return (struct way_on){0};
     }
-    return go_to(detour, detour->next_code);
+    return UNLIKELY(detour->next_code == NULL) ? go_to_new_next(detour)
+                                               : go_to(detour, detour->next_code);
 }
 
 static void compile_call(struct compiler *c, const struct detour *detour)
@@ -144,13 +184,12 @@ static inline uint32_t address_of(const struct detour *detour)
            (ir_operand(x->registers, sum, sum->b) << shift) + access->constant;
 }
 
-static inline bool load(const struct detour *detour, uint32_t address)
+static inline bool load(struct detour *detour, uint32_t address)
 {
     struct executor *x = detour->executor;
-    uint32_t value = 0;
-    bool done = x->guest->load(x, address, detour->op->aux, &value);
+    bool done = x->guest->load(x, address, detour->op->aux, &detour->loaded);
     if (done) {
-        x->registers[detour->op->d] = value;
+        detour->registers[detour->op->d] = detour->loaded;
     }
     return done;
 }
@@ -215,7 +254,7 @@ static void link_to_question(struct detour *detour)
 }
 
 /* Makes the load under a watch, and keeps what that shows. */
-OUT_OF_LINE static bool learn(struct detour *detour, uint32_t address)
+static bool learn(struct detour *detour, uint32_t address)
 {
     struct executor *x = detour->executor;
     struct read_notes notes;
@@ -235,21 +274,22 @@ OUT_OF_LINE static bool learn(struct detour *detour, uint32_t address)
     return true;
 }
 
+OUT_OF_LINE static struct way_on run_watched_load(struct detour *detour)
+{
+    return finish(detour, learn(detour, address_of(detour)));
+}
+
 /* Watching costs time, so it waits until the load runs twice with nothing but loads between. */
 static struct way_on run_load(struct detour *detour, uint64_t counter)
 {
     struct jit *jit = detour->jit;
     arrive(detour, counter);
-    uint32_t address = address_of(detour);
-    bool done = false;
     if (detour->last_visit == jit->changes) {
-        done = learn(detour, address);
-    } else {
-        detour->last_visit = jit->changes;
-        jit->epoch++;
-        done = load(detour, address);
+        return run_watched_load(detour);
     }
-    return finish(detour, done);
+    detour->last_visit = jit->changes;
+    jit->epoch++;
+    return finish(detour, load(detour, address_of(detour)));
 }
 
 /* The other instructions */
@@ -276,13 +316,14 @@ static struct way_on run_helper(struct detour *detour, uint64_t counter)
 static struct way_on run_helper_then_move(struct detour *detour, uint64_t counter)
 {
     struct executor *x = detour->executor;
-    const struct ir_op *move = detour->op + 1;
     arrive(detour, counter);
     jit_note_change(detour->jit);
     bool done = x->guest->helpers[detour->op->aux](x, detour->op);
     if (done) {
-        uint32_t mask = move->code == IR_AND ? ir_operand(x->registers, move, move->b) : UINT32_MAX;
-        x->registers[move->d] = ir_operand(x->registers, move, move->a) & mask;
+        const struct ir_op *move = detour->op + 1;
+        uint32_t *registers = detour->registers;
+        uint32_t mask = move->code == IR_AND ? ir_operand(registers, move, move->b) : UINT32_MAX;
+        registers[move->d] = ir_operand(registers, move, move->a) & mask;
     }
     return finish(detour, done);
 }
@@ -303,11 +344,10 @@ static struct way_on run_anything(struct detour *detour, uint64_t counter)
 static struct way_on run_jump(struct detour *detour, uint64_t counter)
 {
     struct executor *x = detour->executor;
-    const struct exit *exit = &detour->jit->exits[detour->exit];
-    uint32_t target = x->registers[exit->jump_register];
+    uint32_t target = detour->registers[detour->jump_register];
     arrive(detour, counter);
     jit_note_change(detour->jit);
-    if (!x->guest->jump_at_once(x, target, exit->jump_kind)) {
+    if (!x->guest->jump_at_once(x, target, detour->jump_kind)) {
         (void)jit_finish_jump(detour->jit, detour->exit);
     }
     return go_to_pc(detour);
@@ -366,13 +406,19 @@ void detour_link(struct jit *jit, uint32_t exit_number, const struct ir_block *b
         .state = x->machine->state,
         .registers = x->registers,
         .exit = exit_number,
-        .instruction = {.pc = exit->pc, .sequence = exit->sequence},
+        .here = {exit->pc, exit->sequence},
+        .jump_register = exit->jump_register,
+        .jump_kind = exit->jump_kind,
         .block = block,
     };
     if (block != NULL) {
-        detour->instruction = block->instructions[0];
+        const struct ir_instruction *first = block->instructions;
+        detour->instruction = *first;
+        detour->here = (struct place){first->pc, first->sequence};
+        detour->next = (struct place){first->pc + first->size, first->next_sequence};
         choose_function(detour);
     }
+    detour->called = (x->context & IR_MODE_HOST_FLOAT) != 0 ? run_from_float : detour->run;
     struct compiler c;
     x64_land(&jit->as, exit->site);
     compiler_start(&c, jit, exit, 0);

@@ -26,7 +26,6 @@
 
 enum {
     XPSR_IT = 0x0600fc00,
-    FPCCR_LSPACT = 1 << 0,
     DEMCR_TRCENA = 1 << 24,
     DWT_CTRL_CYCCNTENA = 1 << 0,
     RCC_CFGR_AHB_BY_4 = 9 << 4,
