@@ -70,7 +70,7 @@ static bool may_send(const struct device *uart, const struct input_chunk *chunk)
 OUT_OF_LINE static void send_if_it_may(struct machine *m, unsigned far_end,
                                        struct input_chunk *chunk)
 {
-    struct device *uart = m->far_ends.uarts[far_end];
+    const struct device *uart = m->far_ends.uarts[far_end];
     struct far_end_state *state = &m->far_ends.states[far_end];
     if (!may_send(uart, chunk)) {
         return;
@@ -85,8 +85,6 @@ OUT_OF_LINE static void send_if_it_may(struct machine *m, unsigned far_end,
     state->is_sampled = state->baud != 0 && serial_has_rate(uart->model->serial->line(uart));
     if (state->is_sampled) {
         frame_ps = serial_start_far_frame(m, far_end, state->byte);
-    } else if (uart->model->serial->start_bit != NULL) {
-        uart->model->serial->start_bit(uart);
     }
     alarm_set_far_end(m, far_end, now_ps + frame_ps);
     m->watch.changed |= m->watch.active;

@@ -66,8 +66,6 @@ struct serial_ops {
     bool (*holds_off)(const struct device *dev);
     /* The length of one frame at the UART's present settings, or NEVER. */
     uint64_t (*frame_ps)(const struct device *dev);
-    /* Optional: the far end has begun a frame at the UART's own rate. No `update` follows. */
-    void (*start_bit)(struct device *dev);
     /* A frame has arrived whole, whether or not the UART still listens. `update` follows. */
     void (*receive)(struct device *dev, uint8_t byte);
     struct serial_line (*line)(const struct device *dev);

@@ -112,17 +112,6 @@ static void receive_word(struct device *dev, uint16_t word, bool framing_error)
     s->SR |= usart_word_of(format, word) != word ? SR_PE : 0;
 }
 
-/* The line is no longer idle. Where the alarm serves nothing else, it need not ring to find that.
- */
-static void start_bit(struct device *dev)
-{
-    struct usart_state *s = dev->state;
-    if (s->idle_tick != NEVER && s->rx_start_tick == NEVER && s->tx_frame == FRAME_NONE) {
-        s->idle_tick = NEVER;
-        alarm_set(dev, NEVER);
-    }
-}
-
 /* The far end follows the format. */
 static void receive(struct device *dev, uint8_t byte)
 {
@@ -135,7 +124,6 @@ const struct serial_ops stm32_usart_serial_ops = {
     .holds_off = holds_off,
     .bit_ps = bit_ps,
     .frame_ps = frame_ps,
-    .start_bit = start_bit,
     .receive = receive,
     .receive_word = receive_word,
     .line = line,
