@@ -3,6 +3,7 @@
 
 #include "sim/core/internal.h"
 #include "sim/core/registers.h"
+#include "sim/core/routes.h"
 #include "sim/core/rtt.h"
 
 #include <assert.h>
@@ -28,23 +29,11 @@ struct device *bus_find_device(struct machine *m, uint32_t address)
     return found;
 }
 
-/* Fibonacci hashing spreads both a device's registers and like registers of several devices. */
-static struct register_route *cached_route(struct machine *m, uint32_t address)
-{
-    const uint32_t golden_ratio = 0x9e3779b1;
-    return &m->routes[(address / WORD_BYTES * golden_ratio) >> (32 - REGISTER_ROUTE_BITS)];
-}
-
-static bool is_route_of(const struct register_route *route, uint32_t address)
-{
-    return route->last_byte == (address | BYTE_IN_WORD);
-}
-
 /* For an address that is not memory. Returns NULL if it is no device's either. */
 static const struct register_route *find_route(struct machine *m, uint32_t address)
 {
-    struct register_route *route = cached_route(m, address);
-    if (is_route_of(route, address)) {
+    struct register_route *route = route_cached(m, address);
+    if (route_leads_to(route, address)) {
         return route;
     }
     const struct device *dev = bus_find_device(m, address);
@@ -105,8 +94,8 @@ static inline bool write_device(struct machine *m, struct register_route route, 
 static inline bool read_anything(struct machine *m, uint32_t address, unsigned size,
                                  uint32_t *value)
 {
-    const struct register_route *route = cached_route(m, address);
-    if (!is_route_of(route, address)) {
+    const struct register_route *route = route_cached(m, address);
+    if (!route_leads_to(route, address)) {
         uint32_t offset = 0;
         const struct memory *memory = memory_find(m, address, &offset);
         if (memory != NULL) {
@@ -147,8 +136,8 @@ static bool write_controlled(struct memory *memory, uint32_t offset, unsigned si
 static inline bool write_anything(struct machine *m, uint32_t address, unsigned size,
                                   uint32_t value)
 {
-    const struct register_route *route = cached_route(m, address);
-    if (!is_route_of(route, address)) {
+    const struct register_route *route = route_cached(m, address);
+    if (!route_leads_to(route, address)) {
         uint32_t offset = 0;
         struct memory *memory = memory_find(m, address, &offset);
         if (memory != NULL && memory_takes_stores(memory)) {
@@ -190,34 +179,14 @@ OUT_OF_LINE bool bus_write(struct machine *m, uint32_t address, unsigned size, u
     return done;
 }
 
-/* Most accesses to registers are of a word, to a device that takes any. */
-static inline bool is_known_word(const struct machine *m, const struct register_route *route,
-                                 uint32_t address, unsigned size)
-{
-    return is_route_of(route, address) && size == WORD_BYTES && !m->points.watches_registers &&
-           m->devices[route->device].model->accepts == NULL;
-}
-
 bool bus_read_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t *value)
 {
-    const struct register_route *cached = cached_route(m, address);
-    if (!is_known_word(m, cached, address, size)) {
-        return is_route_of(cached, address) && bus_read(m, address, size, value);
-    }
-    struct register_route route = *cached;
-    *value = register_read(&m->devices[cached->device], &route, UINT32_MAX);
-    return true;
+    return route_leads_to(route_cached(m, address), address) && bus_read(m, address, size, value);
 }
 
 bool bus_write_known_register(struct machine *m, uint32_t address, unsigned size, uint32_t value)
 {
-    const struct register_route *cached = cached_route(m, address);
-    if (!is_known_word(m, cached, address, size)) {
-        return is_route_of(cached, address) && bus_write(m, address, size, value);
-    }
-    struct register_route route = *cached;
-    register_write(&m->devices[cached->device], &route, UINT32_MAX, value);
-    return true;
+    return route_leads_to(route_cached(m, address), address) && bus_write(m, address, size, value);
 }
 
 bool bus_read_by(const struct device *master, uint32_t address, unsigned size, uint32_t *value)

@@ -64,14 +64,19 @@ uint64_t clock_ticks_at(const struct machine *m, unsigned clock, uint64_t time_p
     return state->ticks + units / rate->ps;
 }
 
+OUT_OF_LINE static uint64_t ticks_in_access(struct machine *m, unsigned clock)
+{
+    return clock_ticks_at(m, clock, machine_now(m));
+}
+
 uint64_t clock_ticks(struct machine *m, unsigned clock)
 {
     /* Not asking for the time lets a loop that polls a stopped counter be seen as hopeless. */
     if (m->clocks.rates[clock].ticks == 0) {
         return m->clocks.states[clock].ticks;
     }
-    return clock_ticks_at(m, clock,
-                          m->executing || m->in_read_hook ? machine_now(m) : m->state->now_ps);
+    return m->executing || m->in_read_hook ? ticks_in_access(m, clock)
+                                           : clock_ticks_at(m, clock, m->state->now_ps);
 }
 
 OUT_OF_LINE static uint64_t wide_time_of(const struct machine *m, unsigned clock, uint64_t tick)
@@ -96,7 +101,11 @@ uint64_t clock_time_of(const struct machine *m, unsigned clock, uint64_t tick)
     if (tick <= state->ticks || __builtin_mul_overflow(tick - state->ticks, rate->ps, &units)) {
         return wide_time_of(m, clock, tick);
     }
-    uint64_t elapsed_ps = (units - head_start(state, *rate) - 1) / rate->ticks + 1;
+    uint64_t elapsed_ps = units - head_start(state, *rate);
+    /* Most ticks are whole picoseconds long, and a division is slow even by 1. */
+    if (rate->ticks > 1) {
+        elapsed_ps = (elapsed_ps - 1) / rate->ticks + 1;
+    }
     uint64_t time_ps = state->since_ps + elapsed_ps;
     return max_u64(time_ps, elapsed_ps) <= TIME_MAX_PS ? time_ps : NEVER;
 }
@@ -155,7 +164,7 @@ uint64_t clock_duration_ps(const struct machine *m, unsigned clock, uint64_t tic
     if (ticks == 0 || __builtin_mul_overflow(ticks, rate.ps, &units)) {
         return wide_duration_ps(rate, ticks);
     }
-    return time_or_never((units - 1) / rate.ticks + 1);
+    return time_or_never(rate.ticks > 1 ? (units - 1) / rate.ticks + 1 : units);
 }
 
 uint64_t clock_hz(const struct machine *m, unsigned clock)

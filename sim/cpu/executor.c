@@ -110,12 +110,8 @@ bool executor_fetch(struct executor *x, uint32_t address, void *bytes, unsigned 
     return true;
 }
 
-struct ir_block *executor_block(struct executor *x, uint32_t pc, uint32_t mode)
+OUT_OF_LINE static struct ir_block *translate(struct executor *x, uint32_t pc, uint32_t mode)
 {
-    struct ir_block *block = blocks_find(&x->blocks, pc, mode);
-    if (block != NULL) {
-        return block;
-    }
     struct ir_builder ir;
     ir.instruction_count = 0;
     ir.op_count = 0;
@@ -124,7 +120,7 @@ struct ir_block *executor_block(struct executor *x, uint32_t pc, uint32_t mode)
         return NULL;
     }
     run_charge(x->machine, (uint64_t)ir.instruction_count * LIFT_WORK);
-    block = blocks_add(&x->blocks, &ir, mode);
+    struct ir_block *block = blocks_add(&x->blocks, &ir, mode);
     if (block == NULL) {
         abort(); /* as above */
     }
@@ -142,6 +138,12 @@ void *executor_allot(struct executor *x, size_t bytes)
         return NULL;
     }
     return blocks_allot(&x->blocks, bytes);
+}
+
+struct ir_block *executor_block(struct executor *x, uint32_t pc, uint32_t mode)
+{
+    struct ir_block *block = blocks_find(&x->blocks, pc, mode);
+    return block != NULL ? block : translate(x, pc, mode);
 }
 
 void executor_drop_if_stale(struct executor *x)

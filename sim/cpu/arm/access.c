@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sim/core/bus.h"
+#include "sim/core/routes.h"
 #include "sim/core/space.h"
 #include "sim/cpu/arm/status.h"
 
@@ -155,7 +156,8 @@ static inline uint8_t *open_bytes(const struct executor *x, bool write, uint32_t
                                     : NULL;
 }
 
-bool arm_load(struct executor *x, uint32_t address, unsigned access, uint32_t *value)
+OUT_OF_LINE static bool load_slowly(struct executor *x, uint32_t address, unsigned access,
+                                    uint32_t *value)
 {
     struct cortex_m *cpu = cortex_m_of(x);
     unsigned size = access & IR_ACCESS_SIZE;
@@ -173,8 +175,8 @@ bool arm_load(struct executor *x, uint32_t address, unsigned access, uint32_t *v
     return instruction_access(cpu, false, address, access, value);
 }
 
-OUT_OF_LINE bool arm_store_anywhere(struct executor *x, uint32_t address, unsigned access,
-                                    uint32_t value)
+OUT_OF_LINE static bool store_slowly(struct executor *x, uint32_t address, unsigned access,
+                                     uint32_t value)
 {
     struct cortex_m *cpu = cortex_m_of(x);
     unsigned size = access & IR_ACCESS_SIZE;
@@ -197,6 +199,40 @@ static inline bool is_privileged_word(const struct executor *x, uint32_t address
 {
     return (access & (IR_ACCESS_SIZE | IR_ACCESS_INDIRECT)) == sizeof(uint32_t) &&
            address % sizeof(uint32_t) == 0 && (x->context & MODE_UNPRIVILEGED) == 0;
+}
+
+/* As route_for_word, for such an access with the MPU off. */
+static IN_LINE struct device *device_of_word(struct executor *x, uint32_t address, unsigned access,
+                                             struct register_route *route)
+{
+    const struct cortex_m *cpu = cortex_m_of(x);
+    if (!is_privileged_word(x, address, access) || mpu_is_on(cpu, false)) {
+        return NULL;
+    }
+    return route_for_word(x->machine, address, route);
+}
+
+bool arm_load(struct executor *x, uint32_t address, unsigned access, uint32_t *value)
+{
+    struct register_route route;
+    struct device *dev = device_of_word(x, address, access, &route);
+    if (dev == NULL) {
+        return load_slowly(x, address, access, value);
+    }
+    *value = register_read(dev, &route, UINT32_MAX);
+    return true;
+}
+
+OUT_OF_LINE bool arm_store_anywhere(struct executor *x, uint32_t address, unsigned access,
+                                    uint32_t value)
+{
+    struct register_route route;
+    struct device *dev = device_of_word(x, address, access, &route);
+    if (dev == NULL) {
+        return store_slowly(x, address, access, value);
+    }
+    register_write(dev, &route, UINT32_MAX, value);
+    return true;
 }
 
 bool arm_store(struct executor *x, uint32_t address, unsigned access, uint32_t value)

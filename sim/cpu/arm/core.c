@@ -28,7 +28,7 @@ void arm_system_changed(struct device *dev)
     x->recheck = true;
 }
 
-static inline bool should_wake(const struct cortex_m *cpu, enum core_activity activity)
+static IN_LINE bool should_wake(const struct cortex_m *cpu, enum core_activity activity)
 {
     switch (activity) {
     case CORE_IN_WFI:
@@ -69,7 +69,7 @@ static IN_LINE void start_running(struct cortex_m *cpu)
     }
 }
 
-void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
+static IN_LINE void go_to_sleep(struct cortex_m *cpu, enum core_activity activity)
 {
     if (should_wake(cpu, activity)) {
         return;
@@ -95,13 +95,36 @@ void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
     }
 }
 
-void arm_resume(struct cortex_m *cpu)
+void arm_sleep(struct cortex_m *cpu, enum core_activity activity)
+{
+    if (activity == CORE_IN_WFI) {
+        go_to_sleep(cpu, CORE_IN_WFI); /* compiled for this case alone */
+    } else {
+        go_to_sleep(cpu, activity);
+    }
+}
+
+static IN_LINE void resume(struct cortex_m *cpu)
 {
     struct machine *m = cpu->machine;
+    start_running(cpu);
+    m->state->cpu_tick = max_u64(m->state->cpu_tick, clock_ticks(m, m->chip->core_clock) + 1);
+}
+
+void arm_resume(struct cortex_m *cpu)
+{
     if (cpu->core->activity != CORE_RUNNING) {
-        start_running(cpu);
-        m->state->cpu_tick = max_u64(m->state->cpu_tick, clock_ticks(m, m->chip->core_clock) + 1);
+        resume(cpu);
     }
+}
+
+OUT_OF_LINE static enum cpu_activity end_wfi_if_due(struct cortex_m *cpu)
+{
+    if (!arm_would_wake(cpu)) {
+        return CPU_WAITING;
+    }
+    resume(cpu);
+    return CPU_RUNNING;
 }
 
 OUT_OF_LINE static enum cpu_activity wake_if_due(struct cortex_m *cpu)
@@ -126,7 +149,12 @@ OUT_OF_LINE static enum cpu_activity wake_if_due(struct cortex_m *cpu)
 static enum cpu_activity activity(struct machine *m)
 {
     struct cortex_m *cpu = m->cpu;
-    return cpu->core->activity == CORE_RUNNING ? CPU_RUNNING : wake_if_due(cpu);
+    const struct core_state *core = cpu->core;
+    if (core->activity == CORE_IN_WFI) {
+        return arm_sets_may_meet(cpu, core->pending, core->enabled) ? end_wfi_if_due(cpu)
+                                                                    : CPU_WAITING;
+    }
+    return core->activity == CORE_RUNNING ? CPU_RUNNING : wake_if_due(cpu);
 }
 
 /* Does one thing at a time, as the time that it takes may bring an alarm. */
@@ -295,17 +323,22 @@ static void restored(struct machine *m)
     cpu->executor.recheck = true;
 }
 
-static void drive_line(struct cortex_m *cpu, unsigned exception, bool level)
+static inline void drive_line(struct cortex_m *cpu, unsigned exception, bool level)
 {
-    if (level && !set_has(cpu->core->asserted, exception)) {
+    bool rises = level && !set_has(cpu->core->asserted, exception);
+    set_put(cpu->core->asserted, exception, level);
+    if (rises) {
         arm_set_pending(cpu, exception);
     }
-    set_put(cpu->core->asserted, exception, level);
 }
 
 static void irq_changed(struct machine *m, unsigned number, bool level)
 {
-    drive_line(m->cpu, EXCEPTION_IRQ0 + number, level);
+    if (level) {
+        drive_line(m->cpu, EXCEPTION_IRQ0 + number, true);
+    } else {
+        drive_line(m->cpu, EXCEPTION_IRQ0 + number, false);
+    }
 }
 
 /* The maps never open more than the MPU allows at ordinary priorities. */

@@ -159,15 +159,28 @@ static inline bool enter(struct cortex_m *cpu, unsigned exception)
     return make_ready(cpu);
 }
 
-OUT_OF_LINE static bool go_on(struct cortex_m *cpu)
+OUT_OF_LINE static bool go_on_in_any_context(struct cortex_m *cpu)
 {
     return make_ready(cpu);
+}
+
+static IN_LINE bool go_on(struct cortex_m *cpu)
+{
+    const struct core_state *core = cpu->core;
+    const struct stack *stack = current_stack(cpu->machine, core->r[13]);
+    if (stack == NULL || !core->thumb || !arm_is_privileged(cpu) || !arm_context_is_bare(cpu)) {
+        return go_on_in_any_context(cpu);
+    }
+    cpu->executor.registers[IR_STACK_MARK] = stack_mark_of(stack);
+    cpu->executor.context = IR_MODE_VALID;
+    cpu->executor.recheck = false;
+    return true;
 }
 
 OUT_OF_LINE static bool enter_if_due(struct cortex_m *cpu)
 {
     unsigned exception = preempting(cpu);
-    return exception != EXCEPTION_NONE ? enter(cpu, exception) : go_on(cpu);
+    return exception != EXCEPTION_NONE ? enter(cpu, exception) : go_on_in_any_context(cpu);
 }
 
 /* Also one that holds nothing off, and whose xPSR has only flags. */
@@ -214,7 +227,7 @@ OUT_OF_LINE static bool enter_from_plain_thread(struct cortex_m *cpu)
     bool process = core->control != 0;
     begin_handler(cpu, exception, vector, process ? EXC_RETURN_TO_PROCESS : EXC_RETURN_TO_MAIN);
     if (process || !arm_context_is_bare(cpu)) {
-        return go_on(cpu);
+        return go_on_in_any_context(cpu);
     }
     cpu->executor.context = IR_MODE_VALID;
     cpu->executor.recheck = false;
