@@ -1,32 +1,19 @@
 #include "sim/core/blame.h"
 
-#include "sim/core/machine.h"
+#include "sim/core/blame_log.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A device gets one at its first access. */
-struct blame_log {
-    uint32_t last_write;
-    struct {
-        uint32_t read;
-        uint32_t write;
-    } words[]; /* one for each word of the device's state */
-};
-
-static size_t word_of(const struct device *dev, const uint32_t *storage)
-{
-    return (size_t)(storage - (const uint32_t *)dev->state);
-}
-
 uint32_t blame_write(const struct device *dev, const uint32_t *storage)
 {
-    return dev->blame != NULL ? dev->blame->words[word_of(dev, storage)].write : BLAME_UNKNOWN;
+    return dev->blame != NULL ? dev->blame->words[blame_word_of(dev, storage)].write
+                              : BLAME_UNKNOWN;
 }
 
 uint32_t blame_read(const struct device *dev, const uint32_t *storage)
 {
-    return dev->blame != NULL ? dev->blame->words[word_of(dev, storage)].read : BLAME_UNKNOWN;
+    return dev->blame != NULL ? dev->blame->words[blame_word_of(dev, storage)].read : BLAME_UNKNOWN;
 }
 
 uint32_t blame_device(const struct device *dev)
@@ -51,7 +38,7 @@ static inline struct blame_log *log_of(struct device *dev)
 
 uint32_t *blame_place_of_read(struct device *dev, const uint32_t *storage)
 {
-    return dev->blame != NULL ? &dev->blame->words[word_of(dev, storage)].read : NULL;
+    return dev->blame != NULL ? &dev->blame->words[blame_word_of(dev, storage)].read : NULL;
 }
 
 void blame_recall(struct device *dev, const uint32_t *storage, uint32_t read, uint32_t write,
@@ -60,19 +47,18 @@ void blame_recall(struct device *dev, const uint32_t *storage, uint32_t read, ui
     struct blame_log *log = log_of(dev);
     if (log != NULL) {
         log->last_write = last_write;
-        log->words[word_of(dev, storage)].read = read;
-        log->words[word_of(dev, storage)].write = write;
+        log->words[blame_word_of(dev, storage)].read = read;
+        log->words[blame_word_of(dev, storage)].write = write;
     }
 }
 
 static inline void note_in_log(const struct device *dev, const uint32_t *storage, bool write)
 {
-    struct blame_log *log = dev->blame;
-    size_t word = word_of(dev, storage);
-    uint32_t *place = write ? &log->words[word].write : &log->words[word].read;
-    *place = dev->machine->chip->cpu->pc(dev->machine);
+    uint32_t pc = dev->machine->chip->cpu->pc(dev->machine);
     if (write) {
-        log->last_write = *place;
+        blame_log_write(dev, storage, pc);
+    } else {
+        dev->blame->words[blame_word_of(dev, storage)].read = pc;
     }
 }
 

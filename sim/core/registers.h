@@ -1,7 +1,7 @@
 /* The register engine: applies a model's declarations to the accesses that the bus brings it. */
 #pragma once
 
-#include "sim/core/machine.h"
+#include "sim/core/blame_log.h"
 
 /* Finds the register, if the model declares one, at a word's offset. */
 const struct reg *register_find(const struct device_model *model, uint32_t offset, unsigned *index);
@@ -34,17 +34,19 @@ uint32_t register_read(struct device *dev, const struct register_route *route, u
 void register_write(struct device *dev, const struct register_route *route, uint32_t lanes,
                     uint32_t value);
 
-/* A CPU may itself do what a write to one of its own registers does, if the first allows it. The
- * second then stands for the rest of register_write. */
-static inline bool register_write_is_unseen(const struct machine *m)
+/* For a CPU that itself does what an instruction's write to one of its own registers does. If that
+ * is allowed, this does the rest of register_write and returns true. */
+static inline bool register_take_over_write(const struct device *dev, const uint32_t *storage,
+                                            uint32_t pc)
 {
-    return !m->watch.active && m->recorder == NULL && !m->points.watches_registers;
-}
-
-static inline void register_note_write(struct device *dev, const uint32_t *storage)
-{
-    dev->machine->run.register_writes++;
-    blame_note(dev, storage, true);
+    struct machine *m = dev->machine;
+    if (m->watch.active || m->recorder != NULL || m->points.watches_registers || !m->executing ||
+        dev->blame == NULL) {
+        return false;
+    }
+    m->run.register_writes++;
+    blame_log_write(dev, storage, pc);
+    return true;
 }
 
 /* What a register that holds `old` holds after a write. `value` is 0 outside `lanes`. */

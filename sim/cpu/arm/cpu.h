@@ -390,18 +390,22 @@ void arm_lift(struct executor *x, struct ir_builder *ir, uint32_t pc, uint32_t m
 bool arm_may_run(const struct executor *x, const struct ir_block *block);
 void arm_fetch_failed(struct executor *x);
 
-static inline void arm_set_pending(struct cortex_m *cpu, unsigned exception)
+static inline void arm_pend_unrecorded(struct cortex_m *cpu, unsigned exception)
 {
     struct core_state *core = cpu->core;
     cpu->executor.recheck = true;
-    if (set_has(core->pending, exception)) {
-        return;
-    }
-    set_put(core->pending, exception, true);
-    if ((cpu->scb->SCR & SCR_SEVONPEND) != 0) {
+    if (UNLIKELY((cpu->scb->SCR & SCR_SEVONPEND) != 0) && !set_has(core->pending, exception)) {
         core->event = true;
     }
-    if (cpu->machine->recorder != NULL) {
+    set_put(core->pending, exception, true);
+}
+
+static inline void arm_set_pending(struct cortex_m *cpu, unsigned exception)
+{
+    bool is_news =
+        UNLIKELY(cpu->machine->recorder != NULL) && !set_has(cpu->core->pending, exception);
+    arm_pend_unrecorded(cpu, exception);
+    if (is_news) {
         arm_record_exception(cpu, CPU_EVENT_RAISED, exception);
     }
 }

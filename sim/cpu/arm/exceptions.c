@@ -76,7 +76,7 @@ static void push_frame(struct cortex_m *cpu)
     }
 
     uint32_t frame[FRAME_WORDS];
-    fill_frame(cpu, frame, realign);
+    fill_frame(cpu, frame, arm_xpsr(cpu), realign);
     struct accessor who = arm_accessor(cpu);
     enum access_result result = arm_stack_write(cpu, who, core->r[13], frame, FRAME_WORDS);
     enum fault fault = stacking_fault(result, FAULT_MSTKERR, FAULT_STKERR);

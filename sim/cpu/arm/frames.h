@@ -68,10 +68,11 @@ static inline void copy_arguments(uint32_t *to, const uint32_t *from)
     to[3] = from[3];
 }
 
-static inline void fill_frame(const struct cortex_m *cpu, uint32_t frame[FRAME_WORDS], bool realign)
+static inline void fill_frame(const struct cortex_m *cpu, uint32_t frame[FRAME_WORDS],
+                              uint32_t xpsr, bool realign)
 {
     const struct core_state *core = cpu->core;
-    frame[FRAME_XPSR] = arm_xpsr(cpu) | (realign ? XPSR_REALIGNED : 0);
+    frame[FRAME_XPSR] = xpsr | (realign ? XPSR_REALIGNED : 0);
     copy_arguments(&frame[FRAME_R0], core->r);
     frame[FRAME_R12] = core->r[12];
     frame[FRAME_LR] = core->r[14];

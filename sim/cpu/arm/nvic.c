@@ -81,33 +81,43 @@ static void write_ipr(struct device *dev, const struct reg_access *access)
     arm_write_priorities(dev, EXCEPTION_IRQ0 + 4 * access->index, access);
 }
 
-static IN_LINE bool pend(struct cortex_m *cpu, unsigned exception, struct device *dev,
-                         const uint32_t *storage)
+/* A store that makes one exception pending and does nothing else. */
+struct pending_store {
+    unsigned exception; /* EXCEPTION_NONE for any other store */
+    const struct device *device;
+    const uint32_t *storage;
+};
+
+static IN_LINE struct pending_store decode_store(const struct cortex_m *cpu, uint32_t address,
+                                                 uint32_t value)
 {
-    register_note_write(dev, storage);
-    arm_set_pending(cpu, exception);
-    return true;
+    const struct state *nvic = cpu->nvic_device->state;
+    unsigned index = (address - NVIC_ISPR_ADDRESS) / sizeof(uint32_t);
+    if (index < COUNT_OF(nvic->ISPR) && value != 0 && (value & (value - 1)) == 0) {
+        unsigned irq = 32 * index + __builtin_ctz(value);
+        if (irq < cpu->config->irq_count) {
+            return (struct pending_store){EXCEPTION_IRQ0 + irq, cpu->nvic_device,
+                                          &nvic->ISPR[index]};
+        }
+    }
+    if (address == SCB_STIR_ADDRESS && !arm_is_v6m(cpu) && value < cpu->config->irq_count) {
+        return (struct pending_store){EXCEPTION_IRQ0 + value, cpu->scb_device, &cpu->scb->STIR};
+    }
+    if (address == SCB_ICSR_ADDRESS && value == ICSR_PENDSVSET) {
+        return (struct pending_store){EXCEPTION_PENDSV, cpu->scb_device, &cpu->scb->ICSR};
+    }
+    return (struct pending_store){.exception = EXCEPTION_NONE};
 }
 
 bool arm_store_to_core(struct cortex_m *cpu, uint32_t address, uint32_t value)
 {
-    if (register_write_is_unseen(cpu->machine)) {
-        const struct state *nvic = cpu->nvic_device->state;
-        unsigned index = (address - NVIC_ISPR_ADDRESS) / sizeof(uint32_t);
-        if (index < COUNT_OF(nvic->ISPR) && value != 0 && (value & (value - 1)) == 0) {
-            unsigned irq = 32 * index + __builtin_ctz(value);
-            if (irq < cpu->config->irq_count) {
-                return pend(cpu, EXCEPTION_IRQ0 + irq, cpu->nvic_device, &nvic->ISPR[index]);
-            }
-        }
-        if (address == SCB_STIR_ADDRESS && !arm_is_v6m(cpu) && value < cpu->config->irq_count) {
-            return pend(cpu, EXCEPTION_IRQ0 + value, cpu->scb_device, &cpu->scb->STIR);
-        }
-        if (address == SCB_ICSR_ADDRESS && value == ICSR_PENDSVSET) {
-            return pend(cpu, EXCEPTION_PENDSV, cpu->scb_device, &cpu->scb->ICSR);
-        }
+    struct pending_store store = decode_store(cpu, address, value);
+    if (store.exception == EXCEPTION_NONE ||
+        !register_take_over_write(store.device, store.storage, cpu->core->pc)) {
+        return arm_store_anywhere(&cpu->executor, address, sizeof(value), value);
     }
-    return arm_store_anywhere(&cpu->executor, address, sizeof(value), value);
+    arm_pend_unrecorded(cpu, store.exception);
+    return true;
 }
 
 DEVICE_MODEL(

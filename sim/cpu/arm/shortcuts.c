@@ -150,7 +150,7 @@ static inline bool enter(struct cortex_m *cpu, unsigned exception)
     }
     m->watch.changed = true;
     core->r[13] = address;
-    fill_frame(cpu, frame, realign);
+    fill_frame(cpu, frame, arm_xpsr(cpu), realign);
     if (extended) {
         arm_fpu_defer_stacking(cpu, address + BASIC_FRAME_BYTES);
     }
@@ -164,17 +164,26 @@ OUT_OF_LINE static bool go_on_in_any_context(struct cortex_m *cpu)
     return make_ready(cpu);
 }
 
-static IN_LINE bool go_on(struct cortex_m *cpu)
+/* The end of make_ready, for privileged Thumb code whose stack mark is right. */
+static IN_LINE bool settle_context(struct cortex_m *cpu)
 {
-    const struct core_state *core = cpu->core;
-    const struct stack *stack = current_stack(cpu->machine, core->r[13]);
-    if (stack == NULL || !core->thumb || !arm_is_privileged(cpu) || !arm_context_is_bare(cpu)) {
+    if (!arm_context_is_bare(cpu)) {
         return go_on_in_any_context(cpu);
     }
-    cpu->executor.registers[IR_STACK_MARK] = stack_mark_of(stack);
     cpu->executor.context = IR_MODE_VALID;
     cpu->executor.recheck = false;
     return true;
+}
+
+OUT_OF_LINE static bool go_on(struct cortex_m *cpu)
+{
+    const struct core_state *core = cpu->core;
+    const struct stack *stack = current_stack(cpu->machine, core->r[13]);
+    if (stack == NULL || !core->thumb || !arm_is_privileged(cpu)) {
+        return go_on_in_any_context(cpu);
+    }
+    cpu->executor.registers[IR_STACK_MARK] = stack_mark_of(stack);
+    return settle_context(cpu);
 }
 
 OUT_OF_LINE static bool enter_if_due(struct cortex_m *cpu)
@@ -183,35 +192,33 @@ OUT_OF_LINE static bool enter_if_due(struct cortex_m *cpu)
     return exception != EXCEPTION_NONE ? enter(cpu, exception) : go_on_in_any_context(cpu);
 }
 
-/* Also one that holds nothing off, and whose xPSR has only flags. */
+/* Also one that holds nothing off, aligns its frames, and has only flags and T in its xPSR. */
 static inline bool is_plain_thread(const struct cortex_m *cpu)
 {
     const struct core_state *core = cpu->core;
     return (core->ipsr | (core->control & ~CONTROL_SPSEL) | core->itstate | core->q | core->ge) ==
                0 &&
-           arm_holds_nothing_off(cpu);
+           core->thumb && aligns_frame(cpu, false) && arm_holds_nothing_off(cpu);
 }
 
 /* As enter_if_due, which it leaves all else to. */
-OUT_OF_LINE static bool enter_from_plain_thread(struct cortex_m *cpu)
+OUT_OF_LINE static bool enter_from_plain_thread(struct cortex_m *cpu, unsigned exception)
 {
     struct machine *m = cpu->machine;
     struct core_state *core = cpu->core;
-    unsigned exception = lone_pending(cpu);
     uint32_t vector = 0;
     uint32_t vector_address = arm_vector_table(cpu) + 4 * exception;
-    if (UNLIKELY(exception == EXCEPTION_NONE || m->recorder != NULL ||
-                 !is_vector_page(cpu, vector_address) ||
+    if (UNLIKELY(m->recorder != NULL || !is_vector_page(cpu, vector_address) ||
                  !read_vector(cpu, vector_address, &vector) || (vector & 1) == 0)) {
         return enter_if_due(cpu);
     }
-    bool realign = (core->r[13] & 4) != 0 && aligns_frame(cpu, false);
-    uint32_t address = core->r[13] - BASIC_FRAME_BYTES - (realign ? 4 : 0);
+    uint32_t sp = core->r[13];
+    uint32_t address = (sp - BASIC_FRAME_BYTES) & ~4U;
     uint32_t *frame = open_frame(cpu, true, true, address);
     if (UNLIKELY(frame == NULL || may_hold_vector(frame, address, vector_address, vector))) {
         return enter_if_due(cpu);
     }
-    const struct stack *stack = current_stack(m, core->r[13]);
+    const struct stack *stack = current_stack(m, sp);
     if (UNLIKELY(stack == NULL || address < stack_mark_of(stack))) {
         return enter_if_due(cpu);
     }
@@ -223,32 +230,38 @@ OUT_OF_LINE static bool enter_from_plain_thread(struct cortex_m *cpu)
     m->state->cpu_tick = end_tick;
     m->watch.changed = true;
     core->r[13] = address;
-    fill_frame(cpu, frame, realign);
-    bool process = core->control != 0;
-    begin_handler(cpu, exception, vector, process ? EXC_RETURN_TO_PROCESS : EXC_RETURN_TO_MAIN);
-    if (process || !arm_context_is_bare(cpu)) {
-        return go_on_in_any_context(cpu);
+    fill_frame(cpu, frame, arm_flags(core) | XPSR_T, (sp & 4) != 0);
+    if (core->control != 0) {
+        begin_handler(cpu, exception, vector, EXC_RETURN_TO_PROCESS);
+        return go_on(cpu);
     }
-    cpu->executor.context = IR_MODE_VALID;
-    cpu->executor.recheck = false;
-    return true;
+    begin_handler(cpu, exception, vector, EXC_RETURN_TO_MAIN);
+    return settle_context(cpu);
 }
 
 bool arm_prepare_at_once(struct executor *x)
 {
     struct cortex_m *cpu = cortex_m_of(x);
-    struct machine *m = cpu->machine;
     struct core_state *core = cpu->core;
-    uint64_t tick = m->state->cpu_tick + core->stall_cycles;
-    if (core->activity != CORE_RUNNING || tick >= x->limit_tick) {
+    if (core->activity != CORE_RUNNING) {
         return false;
     }
-    m->state->cpu_tick = tick;
-    core->stall_cycles = 0;
-    if (is_masked(core) || !arm_sets_may_meet(cpu, core->pending, core->enabled)) {
+    if (UNLIKELY(core->stall_cycles != 0)) {
+        uint64_t tick = cpu->machine->state->cpu_tick + core->stall_cycles;
+        if (tick >= x->limit_tick) {
+            return false;
+        }
+        cpu->machine->state->cpu_tick = tick;
+        core->stall_cycles = 0;
+    }
+    if (is_masked(core)) {
         return go_on(cpu);
     }
-    return is_plain_thread(cpu) ? enter_from_plain_thread(cpu) : enter_if_due(cpu);
+    unsigned exception = lone_pending(cpu);
+    if (exception != EXCEPTION_NONE && is_plain_thread(cpu)) {
+        return enter_from_plain_thread(cpu, exception);
+    }
+    return arm_sets_may_meet(cpu, core->pending, core->enabled) ? enter_if_due(cpu) : go_on(cpu);
 }
 
 static inline bool is_only_active(const struct core_state *core, unsigned exception)

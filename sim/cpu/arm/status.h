@@ -8,10 +8,15 @@
 
 #define LOW_BIT_OF_BYTES 0x01010101U
 
+static inline uint32_t arm_flags(const struct core_state *core)
+{
+    return (((core->n * 2 + core->z) * 2 + core->c) * 2 + core->v) << 28;
+}
+
 static inline uint32_t arm_apsr(const struct core_state *core)
 {
     const uint32_t gather = 0x01020408; /* moves bit 8n to bit 24 + n */
-    uint32_t value = (((core->n * 2 | core->z) * 2 | core->c) * 2 | core->v) << 28;
+    uint32_t value = arm_flags(core);
     if (UNLIKELY((core->q | core->ge) != 0)) {
         value |= core->q << 27 | ((core->ge & LOW_BIT_OF_BYTES) * gather >> 8 & XPSR_GE);
     }
