@@ -237,7 +237,8 @@ OUT_OF_LINE bool arm_store_anywhere(struct executor *x, uint32_t address, unsign
 
 bool arm_store(struct executor *x, uint32_t address, unsigned access, uint32_t value)
 {
-    if (arm_on_private_bus(address) && is_privileged_word(x, address, access)) {
+    /* Only with the JIT, so that whatever compares the engines compares the two ways. */
+    if (arm_on_private_bus(address) && is_privileged_word(x, address, access) && x->jit != NULL) {
         return arm_store_to_core(cortex_m_of(x), address, value);
     }
     return arm_store_anywhere(x, address, access, value);

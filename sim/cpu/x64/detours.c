@@ -50,6 +50,13 @@ struct detour {
     uint32_t last_mode;
     const uint8_t *last_code;
 
+    /* For a load or a store. These point to registers or to constants. */
+    const uint32_t *base;
+    const uint32_t *index;
+    const uint32_t *stored;
+    uint32_t offset;
+    uint8_t shift; /* of the index */
+
     /* For a jump. */
     uint8_t jump_register;
     uint8_t jump_kind;
@@ -121,11 +128,8 @@ static IN_LINE struct way_on go_to_pc(struct detour *detour)
         return (struct way_on){0};
     }
     struct executor *x = detour->executor;
-    if (x->recheck) {
-        jit_note_change(detour->jit);
-        if (x->stale || !x->guest->prepare_at_once(x)) {
-            return (struct way_on){0};
-        }
+    if (x->recheck && (x->stale || !x->guest->prepare_at_once(x))) {
+        return (struct way_on){0};
     }
     uint32_t pc = detour->registers[IR_PC];
     uint32_t mode = detour->executor->context | detour->registers[IR_SEQUENCE];
@@ -173,15 +177,7 @@ static void compile_call(struct compiler *c, const struct detour *detour)
 
 static inline uint32_t address_of(const struct detour *detour)
 {
-    const struct executor *x = detour->executor;
-    const struct ir_op *access = detour->op;
-    if (detour->instruction.op_count == 1) {
-        return ir_access_address(x->registers, access);
-    }
-    const struct ir_op *sum = access - 1;
-    unsigned shift = sum->code == IR_ADD_SHIFTED ? sum->aux : 0;
-    return ir_operand(x->registers, sum, sum->a) +
-           (ir_operand(x->registers, sum, sum->b) << shift) + access->constant;
+    return *detour->base + (*detour->index << detour->shift) + detour->offset;
 }
 
 static inline bool load(struct detour *detour, uint32_t address)
@@ -274,9 +270,18 @@ static bool learn(struct detour *detour, uint32_t address)
     return true;
 }
 
+/* A load counts as a change only if an exception may follow. */
+static IN_LINE struct way_on finish_load(struct detour *detour, bool done)
+{
+    if (detour->executor->recheck) {
+        jit_note_change(detour->jit);
+    }
+    return finish(detour, done);
+}
+
 OUT_OF_LINE static struct way_on run_watched_load(struct detour *detour)
 {
-    return finish(detour, learn(detour, address_of(detour)));
+    return finish_load(detour, learn(detour, address_of(detour)));
 }
 
 /* Watching costs time, so it waits until the load runs twice with nothing but loads between. */
@@ -289,7 +294,7 @@ static struct way_on run_load(struct detour *detour, uint64_t counter)
     }
     detour->last_visit = jit->changes;
     jit->epoch++;
-    return finish(detour, load(detour, address_of(detour)));
+    return finish_load(detour, load(detour, address_of(detour)));
 }
 
 /* The other instructions */
@@ -297,11 +302,9 @@ static struct way_on run_load(struct detour *detour, uint64_t counter)
 static struct way_on run_store(struct detour *detour, uint64_t counter)
 {
     struct executor *x = detour->executor;
-    const struct ir_op *op = detour->op;
     arrive(detour, counter);
     jit_note_change(detour->jit);
-    return finish(detour, x->guest->store(x, address_of(detour), op->aux,
-                                          ir_operand(x->registers, op, op->d)));
+    return finish(detour, x->guest->store(x, address_of(detour), detour->op->aux, *detour->stored));
 }
 
 static struct way_on run_helper(struct detour *detour, uint64_t counter)
@@ -365,6 +368,28 @@ static bool computes_only_temporaries(const struct ir_op *ops, unsigned count)
     return true;
 }
 
+static const uint32_t *operand_of(const struct detour *detour, const struct ir_op *op, unsigned reg)
+{
+    return reg == IR_CONSTANT ? &op->constant : &detour->registers[reg];
+}
+
+/* `sum` is the operation that makes the access's base, or NULL. */
+static void find_operands(struct detour *detour, const struct ir_op *sum)
+{
+    static const uint32_t zero;
+    const struct ir_op *access = detour->op;
+    detour->stored = operand_of(detour, access, access->d);
+    detour->offset = ir_access_offset(access);
+    if (sum == NULL) {
+        detour->base = operand_of(detour, access, access->a);
+        detour->index = &zero;
+        return;
+    }
+    detour->base = operand_of(detour, sum, sum->a);
+    detour->index = operand_of(detour, sum, sum->b);
+    detour->shift = sum->code == IR_ADD_SHIFTED ? sum->aux : 0;
+}
+
 static void choose_function(struct detour *detour)
 {
     const struct ir_op *ops = detour->block->ops;
@@ -379,8 +404,10 @@ static void choose_function(struct detour *detour)
     detour->op = last;
     if (last->code == IR_LOAD && (last->aux & IR_ACCESS_SIGNED) == 0 && (count == 1 || sums)) {
         detour->run = run_load;
+        find_operands(detour, sums ? ops : NULL);
     } else if (last->code == IR_STORE && (count == 1 || sums)) {
         detour->run = run_store;
+        find_operands(detour, sums ? ops : NULL);
     } else if (last->code == IR_HELPER && count == 1) {
         detour->run = run_helper;
     } else if ((last->code == IR_MOVE || last->code == IR_AND) && count >= 2 &&
