@@ -117,6 +117,9 @@ struct device_model {
     /* A write that leaves its state as it was does nothing else either, whenever it comes. */
     bool plain_writes;
     bool is_watchdog; /* a loop that feeds it may still be hung */
+    /* Whether a write would only put its alarm off, so that the next such write leaves no trace of
+     * this one. It may be NULL. */
+    bool (*only_refreshes)(const struct device *dev, const struct reg_access *access);
     size_t state_size;
     const struct reg *regs; /* a NULL name ends this list and the next */
     const struct state_field *fields;

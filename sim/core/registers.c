@@ -298,12 +298,40 @@ static void write_with_checks(struct device *dev, const struct register_route *r
     write_with_effects(dev, route, lanes, value);
 }
 
+static bool records_accesses(const struct machine *m)
+{
+    for (const struct recorder *recorder = m->recorder; recorder != NULL;
+         recorder = recorder->next) {
+        if (recorder->access != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A trace of registers is to show each refresh. */
+static bool only_refreshes(struct device *dev, const struct register_route *route, uint32_t lanes,
+                           uint32_t value)
+{
+    if (dev->model->only_refreshes == NULL || route->reg == NULL || is_cut_off(dev) ||
+        dev->outputs->alarm_ps == NEVER || records_accesses(dev->machine)) {
+        return false;
+    }
+    const struct reg_access access = {route->reg, route->index, lanes, value, *stored(dev, route)};
+    return dev->model->only_refreshes(dev, &access);
+}
+
 OUT_OF_LINE static void write_unusual(struct device *dev, const struct register_route *route,
                                       uint32_t lanes, uint32_t value)
 {
     struct machine *m = dev->machine;
     if (m->recorder != NULL) {
         record(dev, route, true, lanes, value);
+    }
+    if (m->watch.active && m->chain.depth == 0 && only_refreshes(dev, route, lanes, value)) {
+        m->watch.refreshed = true;
+        write_with_checks(dev, route, lanes, value);
+        return;
     }
     m->watch.changed |= m->watch.active && (!dev->model->plain_writes || m->chain.depth > 0);
     bool compare = m->watch.active && !m->watch.changed;

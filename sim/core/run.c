@@ -215,6 +215,8 @@ static void skip_turns(struct machine *m, uint64_t limit_tick)
         uint64_t left = m->run.limit_instructions - state->instructions - 1;
         turns = min_u64(turns, left / loop->instructions);
     }
+    /* One whole turn is executed, for its refresh to stand for all before it. */
+    turns -= m->run.loop_refreshes && turns != 0;
     if (m->recorder != NULL && turns != 0) {
         record_skip(m, loop->cycles, turns);
     }
@@ -232,6 +234,21 @@ static void sample(struct machine *m, enum cpu_activity activity, uint64_t time_
 {
     if (m->run.profile.next_ps <= time_ps) {
         profile_sample(&m->run.profile, time_ps, activity != CPU_RUNNING, m->chip->cpu->pc(m));
+    }
+}
+
+/* Executes what skip_turns has left. A loop that keeps putting a watchdog's alarm off has to be
+ * proved anew, as no alarm would ever end the proof and let the run pause. */
+static void finish_turns(struct machine *m, uint64_t limit_tick)
+{
+    struct run *run = &m->run;
+    if (run->loop_refreshes) {
+        run->pause_tick = limit_tick;
+    }
+    m->chip->cpu->execute(m, limit_tick, run->limit_instructions);
+    run->probe_tick = m->state->cpu_tick + MIN_PROBE_CYCLES;
+    if (run->loop_refreshes && m->state->cpu_tick >= limit_tick && cpu_time(m) < run->deadline_ps) {
+        run->looping = false;
     }
 }
 
@@ -257,8 +274,7 @@ static IN_LINE uint64_t advance_cpu(struct machine *m, uint64_t work)
     m->attention = false;
     m->executing = true;
     if (run->looping) {
-        cpu->execute(m, limit_tick, run->limit_instructions);
-        run->probe_tick = m->state->cpu_tick + MIN_PROBE_CYCLES;
+        finish_turns(m, limit_tick);
     } else if (start_tick < run->probe_tick) {
         limit_tick = min_u64(limit_tick, run->probe_tick);
         if (run->profile.next_ps < event_ps) {
@@ -270,6 +286,7 @@ static IN_LINE uint64_t advance_cpu(struct machine *m, uint64_t work)
         run->looping = cpu->find_loop(m, limit_tick, run->limit_instructions, &run->loop);
         run->watches_memory = run->looping && run->register_reads == reads;
         run->loop_expiry_ps = m->watch.expiry_ps;
+        run->loop_refreshes = m->watch.refreshed;
         /* A look that an alarm or the deadline cut short shows nothing either way. */
         run->proved = run->looping || (run->proved && m->state->cpu_tick >= limit_tick);
         schedule_probe(m);

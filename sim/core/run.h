@@ -79,6 +79,7 @@ struct bus_watch {
     bool active;
     /* An access to a register changed something or asked for the time. */
     bool changed;
+    bool refreshed;           /* a watchdog was, which alone is no change */
     bool reported;            /* a finding was raised */
     uint64_t expiry_ps;       /* when a value that was read will change by itself; 0 if never */
     struct read_notes *notes; /* or NULL: see steady_read.h */
@@ -112,6 +113,7 @@ struct run {
     bool roused;         /* an alarm has just ended a sleep or such a loop */
     struct cpu_loop loop;
     uint64_t loop_expiry_ps; /* as in bus_watch */
+    bool loop_refreshes;     /* likewise */
     bool long_busy;          /* many looks in a row have found none */
     uint64_t looked_reads;   /* `register_reads` at the last look for a counting wait */
     uint64_t next_look_instructions;

@@ -85,6 +85,14 @@ static void request_written(struct device *dev, const struct reg_access *access)
     }
 }
 
+/* With several requests, each write changes REQSTATUS. */
+static bool only_refreshes(const struct device *dev, const struct reg_access *access)
+{
+    const struct state *s = dev->state;
+    return access->reg->written == request_written && access->value == RELOAD_KEY &&
+           s->RREN == 1U << access->index && !s->timed_out;
+}
+
 static void set_sleeping(struct device *dev, bool sleeping)
 {
     struct state *s = dev->state;
@@ -157,9 +165,9 @@ static void explain_wait(const struct device *dev, struct wait *wait)
 
 static const struct nrf_ops ops = {.task = task};
 
-DEVICE_MODEL(nrf_wdt, state, STATE, .is_watchdog = true, .reset = reset, .irq_cause = nrf_irq_cause,
-             .update = update, .alarm = expire, .input = follow_sleep, .explain_wait = explain_wait,
-             .family_ops = &ops,
+DEVICE_MODEL(nrf_wdt, state, STATE, .is_watchdog = true, .only_refreshes = only_refreshes,
+             .reset = reset, .irq_cause = nrf_irq_cause, .update = update, .alarm = expire,
+             .input = follow_sleep, .explain_wait = explain_wait, .family_ops = &ops,
              .modelled = "reload requests, the interrupt before the reset, pausing in sleep, "
                          "locked settings; it outlasts a software reset",
              .not_modelled = "it does not start LFCLK for the RTCs");

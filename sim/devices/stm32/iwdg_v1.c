@@ -78,6 +78,12 @@ static void key_written(struct device *dev, const struct reg_access *access)
     }
 }
 
+static bool only_refreshes(const struct device *dev, const struct reg_access *access)
+{
+    (void)dev;
+    return access->reg->written == key_written && field_get(access->value, KR_KEY) == KEY_RELOAD;
+}
+
 static bool accept_update(struct device *dev, const struct reg_access *access, uint32_t busy_flag)
 {
     struct state *s = dev->state;
@@ -150,8 +156,9 @@ static void update(struct device *dev)
     alarm_set_at_tick(dev, tick);
 }
 
-DEVICE_MODEL(stm32_iwdg_v1, state, STATE, .is_watchdog = true, .reset = reset, .update = update,
-             .alarm = alarm_rang, .input = input, .explain_wait = explain_wait,
+DEVICE_MODEL(stm32_iwdg_v1, state, STATE, .is_watchdog = true, .only_refreshes = only_refreshes,
+             .reset = reset, .update = update, .alarm = alarm_rang, .input = input,
+             .explain_wait = explain_wait,
              .modelled = "keys, prescaler, reload, update flags, the start by option byte, running "
                          "in stop and standby",
              .not_modelled = "the spread of LSI's rate");

@@ -51,6 +51,49 @@ static void waiting_costs_a_fraction_of_its_cycles(void **state)
     }
 }
 
+static void check_refreshes(const struct board *board, const char *image, enum engine engine)
+{
+    enum {
+        ROUNDS = 4,
+        ROUND_US = 777,
+        ROUND_STEPS = 4001,
+        PORTION = 10000,
+    };
+    struct harness *whole = harness_boot(board, image, engine);
+    struct harness *sliced = harness_boot(board, image, ENGINE_INTERPRETER);
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        harness_step(whole, ROUND_STEPS + round);
+        for (unsigned i = 0; i < ROUND_STEPS + round; i++) {
+            harness_step(sliced, 1);
+        }
+        assert_same_state(whole, sliced);
+        harness_run_for(whole, ROUND_US * PS_PER_US);
+        for (unsigned i = 0; i < ROUND_US; i++) {
+            harness_run_for(sliced, PS_PER_US);
+        }
+        assert_same_state(whole, sliced);
+    }
+    assert_no_errors(whole);
+
+    /* No alarm rings, and yet a portion ends. */
+    uint64_t first_tick = whole->m->state->cpu_tick;
+    harness_begin(whole, &(struct run_options){0});
+    assert_false(harness_continue(whole, PORTION));
+    assert_true(whole->m->state->cpu_tick - first_tick > 4 * PORTION);
+    harness_destroy(whole);
+    harness_destroy(sliced);
+}
+
+static void a_wait_that_refreshes_a_watchdog_is_skipped_exactly(void **state)
+{
+    (void)state;
+    for (size_t e = 0; e < HARNESS_ENGINE_COUNT; e++) {
+        check_refreshes(&board_stm32f4_discovery, FIRMWARE("run_refreshes_stm32"),
+                        harness_engines[e]);
+        check_refreshes(&board_microbit, FIRMWARE("run_refreshes_nordic"), harness_engines[e]);
+    }
+}
+
 /* Both engines must give the verdict, and come to it at the same instant. */
 static void check_verdict(const char *choice, const struct run_options *options,
                           enum stop_reason reason, const char *message)
@@ -242,6 +285,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(skipping_gives_the_state_of_single_steps),
         cmocka_unit_test(waiting_costs_a_fraction_of_its_cycles),
+        cmocka_unit_test(a_wait_that_refreshes_a_watchdog_is_skipped_exactly),
         cmocka_unit_test(tells_the_ways_of_resting_apart),
         cmocka_unit_test(a_loop_that_counts_is_not_at_rest),
         cmocka_unit_test(a_ticking_timer_does_not_hide_a_fault),
