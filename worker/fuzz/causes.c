@@ -107,27 +107,30 @@ static void name_function(struct tester *t, uint32_t address, char name[PLACE_BY
 static bool diagnose_stray_jump(struct tester *t, const struct symptom *symptom,
                                 struct diagnosis *d)
 {
-    uint32_t address = 0;
+    struct stray stray;
     struct instruction jump;
-    if (!culprit_find_stray_jump(t, symptom, &address) ||
-        !code_decode(t->rig.m, address, 0, &jump)) {
+    if (!culprit_find_stray_jump(t, symptom, &stray) ||
+        !code_decode(t->rig.m, stray.address, 0, &jump)) {
         return false;
     }
     struct symbol_set *set = &t->rig.session->firmware.symbols;
-    const struct frame frame = {.location = symbol_set_locate(set, address), .address = address};
+    const struct frame frame = {.location = symbol_set_locate(set, stray.address),
+                                .address = stray.address};
     char place[PLACE_BYTES];
     name_place(&frame, place);
-    bool returns = jump.flow == FLOW_RETURN;
-    if (returns) {
-        name_function(t, address, d->mark);
+    const char *deed = "jumps to an address that is not code, as by a bad function pointer";
+    if (stray.is_pending || jump.flow == FLOW_RETURN) {
+        name_function(t, stray.address, d->mark);
+        deed = stray.is_pending
+                   ? "faults with its return address overwritten, as by the overflow of a buffer "
+                     "on the stack"
+                   : "returns with its return address or saved registers overwritten, as "
+                     "by the overflow of a buffer on the stack";
     } else {
         name_place(&frame, d->mark);
     }
     d->kind = FAILURE_FAULT;
-    (void)snprintf(d->message, sizeof(d->message), "%s %s", place,
-                   returns ? "returns with its return address or saved registers overwritten, as "
-                             "by the overflow of a buffer on the stack"
-                           : "jumps to an address that is not code, as by a bad function pointer");
+    (void)snprintf(d->message, sizeof(d->message), "%s %s", place, deed);
     return true;
 }
 

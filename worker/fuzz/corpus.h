@@ -15,6 +15,7 @@ struct entry {
     uint16_t key_place;  /* of the rarest edge that it brought */
     bool has_new_edge;   /* and not only a new count of one */
     bool is_solved;      /* its comparisons have been tried */
+    bool is_extended;    /* and so have longer messages, and other entries beside it */
     bool is_guarded;     /* it passes a guard: see guards.c */
 };
 

@@ -33,12 +33,23 @@ struct call {
     uint32_t saved[SAVED_REGISTERS];
 };
 
+/* A call that has not returned, and that no handler has interrupted. */
+struct pending_call {
+    uint32_t function;
+    uint32_t return_address;
+    uint32_t stack_pointer;
+    uint32_t link;   /* the register's value, */
+    bool is_stacked; /* which has been seen just below that stack pointer */
+};
+
 struct follower {
     struct recorder recorder; /* first */
     struct rig *rig;
     bool was_interrupted; /* in this step, a handler was entered or left */
     unsigned call_count;
     struct call calls[REMEMBERED_CALLS];
+    unsigned pending_count;
+    struct pending_call pending[REMEMBERED_CALLS];
 };
 
 static void hear(struct recorder *recorder, const struct cpu_event *event, uint64_t now_ps)
@@ -84,18 +95,69 @@ static bool is_smashed(const struct follower *f, uint32_t target)
     return !follows_call(f->rig->m, target);
 }
 
+static bool holds_link(struct machine *m, const struct pending_call *call)
+{
+    uint32_t word = 0;
+    return memory_read_word(m, call->stack_pointer - sizeof(word), &word) && word == call->link;
+}
+
+static void begin_pending_call(struct follower *f, uint32_t return_address)
+{
+    if (f->pending_count < REMEMBERED_CALLS) {
+        f->pending[f->pending_count++] = (struct pending_call){
+            .function = rig_register(f->rig, CORE_PC),
+            .return_address = return_address,
+            .stack_pointer = rig_register(f->rig, CORE_SP),
+            .link = rig_register(f->rig, CORE_LR),
+        };
+    }
+}
+
+/* A call also ends when its frame is given up, as by a tail call or longjmp. */
+static void follow_pending_calls(struct follower *f)
+{
+    uint32_t stack_pointer = rig_register(f->rig, CORE_SP);
+    for (; f->pending_count > 0; f->pending_count--) {
+        struct pending_call *call = &f->pending[f->pending_count - 1];
+        if (stack_pointer < call->stack_pointer) {
+            call->is_stacked |= holds_link(f->rig->m, call);
+            return;
+        }
+        call->is_stacked = false;
+        if (stack_pointer == call->stack_pointer &&
+            rig_register(f->rig, CORE_PC) != call->return_address) {
+            return;
+        }
+    }
+}
+
+/* A long overflow runs off the end of RAM, or spoils a pointer, before its function returns. */
+static bool find_smashed_frame(const struct follower *f, struct stray *stray)
+{
+    for (unsigned i = f->pending_count; i-- > 0;) {
+        if (f->pending[i].is_stacked && !holds_link(f->rig->m, &f->pending[i])) {
+            *stray = (struct stray){f->pending[i].function, true};
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Follows the step from `pc`. Returns whether it was a smashed return. */
 static bool follow_step(struct follower *f, uint32_t pc, uint32_t stack_pointer)
 {
     struct rig *rig = f->rig;
     uint32_t target = rig_register(rig, CORE_PC);
     struct instruction instruction;
+    f->pending_count = f->was_interrupted ? 0 : f->pending_count;
+    follow_pending_calls(f);
     if (f->was_interrupted || target == pc + INSTRUCTION_ALIGNMENT ||
         !code_decode(rig->m, pc, 0, &instruction)) {
         return false;
     }
     if (instruction.flow == FLOW_CALL) {
         f->calls[f->call_count++ % REMEMBERED_CALLS] = look(rig, pc + instruction.size);
+        begin_pending_call(f, pc + instruction.size);
     }
     return instruction.flow == FLOW_RETURN && rig_register(rig, CORE_SP) != stack_pointer &&
            is_smashed(f, target);
@@ -113,14 +175,15 @@ static bool may_be_code(struct symbol_set *set, uint32_t address)
     return set->count == 0;
 }
 
-static bool step_to_symptom(struct follower *f, const struct symptom *symptom, uint32_t *address)
+static bool step_to_symptom(struct follower *f, const struct symptom *symptom, struct stray *stray)
 {
+    uint32_t *address = &stray->address;
     struct rig *rig = f->rig;
     struct symbol_set *set = &rig->session->firmware.symbols;
     const struct machine_state *state = rig->m->state;
     bool is_fault = symptom->finding.kind == FINDING_FAULT;
     bool is_outside = false;
-    *address = 0;
+    *stray = (struct stray){0};
     /* The instruction that faults is not counted, so one more step is tried. */
     for (bool goes_on = true; goes_on && state->instructions <= symptom->instructions;) {
         uint32_t pc = rig_register(rig, CORE_PC);
@@ -138,10 +201,10 @@ static bool step_to_symptom(struct follower *f, const struct symptom *symptom, u
             return true;
         }
     }
-    return is_outside && is_fault;
+    return is_fault && (is_outside || find_smashed_frame(f, stray));
 }
 
-bool culprit_find_stray_jump(struct tester *t, const struct symptom *symptom, uint32_t *address)
+bool culprit_find_stray_jump(struct tester *t, const struct symptom *symptom, struct stray *stray)
 {
     struct rig *rig = &t->rig;
     rig_start(rig, t->execution.input);
@@ -152,7 +215,7 @@ bool culprit_find_stray_jump(struct tester *t, const struct symptom *symptom, ui
     }
     struct follower f = {.recorder.cpu = hear, .rig = rig};
     recorder_attach(rig->m, &f.recorder);
-    bool found = step_to_symptom(&f, symptom, address);
+    bool found = step_to_symptom(&f, symptom, stray);
     recorder_detach(rig->m, &f.recorder);
     return found;
 }

@@ -60,6 +60,22 @@ void edges_begin(struct edges *edges)
     edges->taken_count = 0;
 }
 
+void edges_give_role(struct edges *edges, unsigned place, enum edge_role role)
+{
+    struct edge *edge = &edges->all[place];
+    if ((role & ~edge->roles & EDGE_NOTED) != 0) {
+        edges->noted[edges->noted_count++] = (uint16_t)place;
+    }
+    edge->roles |= role;
+}
+
+void edges_forget_noted(struct edges *edges)
+{
+    while (edges->noted_count > 0) {
+        edges->all[edges->noted[--edges->noted_count]].roles &= ~EDGE_NOTED;
+    }
+}
+
 uint8_t edge_class(const struct edge *edge)
 {
     static const uint8_t lowest_counts[CHAR_BIT] = {1, 2, 3, 4, 8, 16, 32, 128};

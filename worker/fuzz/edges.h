@@ -9,7 +9,7 @@ enum edge_role {
     EDGE_BACKGROUND = 1 << 1, /* and goes on taking it */
     EDGE_HOME = 1 << 2,       /* outside a handler */
     EDGE_SERVING = 1 << 3,    /* every sample input takes it, and the empty input does not */
-    EDGE_NOTED = 1 << 4,      /* for one function at a time, which clears it again */
+    EDGE_NOTED = 1 << 4,      /* for one function at a time, until edges_forget_noted */
 };
 
 struct edge {
@@ -34,6 +34,8 @@ struct edges {
     uint16_t taken[FEEDBACK_EDGES]; /* by this execution */
     unsigned fresh_count;
     struct edge_count fresh[FEEDBACK_EDGES]; /* by the last edges_collect */
+    unsigned noted_count;
+    uint16_t noted[FEEDBACK_EDGES];
 };
 
 /* Moves the engines' counts to `fresh`, and clears them. */
@@ -41,6 +43,9 @@ void edges_collect(struct edges *edges, struct machine *m);
 
 /* Forgets the execution's counts. */
 void edges_begin(struct edges *edges);
+
+void edges_give_role(struct edges *edges, unsigned place, enum edge_role role);
+void edges_forget_noted(struct edges *edges);
 
 /* One bit, for 1, 2, 3, 4 to 7, 8 to 15, 16 to 31, 32 to 127 or more; 0 if the execution has not
  * taken it. The count of a background edge tells only how time passed, and counts as 1. */

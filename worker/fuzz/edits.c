@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 enum {
-    MAX_PLACES = 12 /* of one spelling */
+    MAX_PLACES = 12, /* of one spelling */
 };
 
 void edits_add(struct edits *edits, struct wish wish, size_t offset, size_t removed,
@@ -12,7 +12,10 @@ void edits_add(struct edits *edits, struct wish wish, size_t offset, size_t remo
 {
     if (edits->count < MAX_EDITS) {
         struct edit *edit = &edits->list[edits->count++];
-        *edit = (struct edit){wish, (uint32_t)offset, (uint32_t)removed, (uint8_t)added.size, {0}};
+        *edit = (struct edit){.wish = wish,
+                              .offset = (uint32_t)offset,
+                              .removed = (uint32_t)removed,
+                              .size = (uint8_t)added.size};
         memcpy(edit->bytes, added.bytes, added.size);
     }
 }
@@ -20,6 +23,9 @@ void edits_add(struct edits *edits, struct wish wish, size_t offset, size_t remo
 bool edit_apply(const struct edit *edit, struct input input, struct draft *draft)
 {
     draft_set(draft, input);
+    if (edit->recounts) {
+        draft->bytes[edit->length_offset] = (uint8_t)edit->wish.wanted;
+    }
     return draft_splice(draft, edit->offset, edit->removed,
                         (struct input){edit->bytes, edit->size});
 }
@@ -61,6 +67,29 @@ void edits_add_binary(struct edits *edits, struct input input, struct wish wish)
         uint8_t wanted[sizeof(uint32_t)];
         add_places(edits, input, wish, input_of_number(had, wish.had, width, big_endian),
                    input_of_number(wanted, wish.wanted, width, big_endian));
+    }
+}
+
+void edits_add_recounts(struct edits *edits, struct input input, struct wish wish,
+                        const uint8_t *padding)
+{
+    if ((wish.had | wish.wanted) > UINT8_MAX || wish.wanted > wish.had + EDIT_MAX_BYTES) {
+        return;
+    }
+    size_t kept = min_u64(wish.had, wish.wanted);
+    for (size_t header = 0; header <= MAX_HEADER_BYTES; header++) {
+        for (size_t trailer = 1; trailer <= MAX_TRAILER_BYTES; trailer++) {
+            size_t span = 1 + header + wish.had + trailer;
+            if (span > input.size || input.bytes[input.size - span] != wish.had ||
+                edits->count == MAX_EDITS) {
+                continue;
+            }
+            size_t offset = input.size - span;
+            edits_add(edits, wish, offset + 1 + header + kept, wish.had - kept,
+                      (struct input){padding, wish.wanted - kept});
+            edits->list[edits->count - 1].recounts = true;
+            edits->list[edits->count - 1].length_offset = (uint32_t)offset;
+        }
     }
 }
 

@@ -5,8 +5,11 @@
 #include "worker/fuzz/input.h"
 
 enum {
-    EDIT_MAX_BYTES = 12,
+    EDIT_MAX_BYTES = 32,
     MAX_EDITS = 2048,
+    /* That a length does not count: a type after it, and a checksum and an end mark. */
+    MAX_HEADER_BYTES = 1,
+    MAX_TRAILER_BYTES = 5,
 };
 
 /* The instruction at `address` saw `had`, and may want `wanted`. */
@@ -29,6 +32,8 @@ struct edit {
     uint32_t removed;
     uint8_t size;
     uint8_t bytes[EDIT_MAX_BYTES];
+    bool recounts; /* a length, which lies before them, becomes what is wanted */
+    uint32_t length_offset;
 };
 
 struct edits {
@@ -40,6 +45,10 @@ struct edits {
  * and where it is decimal or hexadecimal text. Later places come first. */
 void edits_add_binary(struct edits *edits, struct input input, struct wish wish);
 void edits_add_text(struct edits *edits, struct input input, struct wish wish);
+/* Where `had` may be the length of the last message, which then grows or shrinks with it. The first
+ * bytes of `padding`, which has EDIT_MAX_BYTES, are what it gains. */
+void edits_add_recounts(struct edits *edits, struct input input, struct wish wish,
+                        const uint8_t *padding);
 void edits_add(struct edits *edits, struct wish wish, size_t offset, size_t removed,
                struct input added);
 

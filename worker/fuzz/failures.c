@@ -66,6 +66,7 @@ static bool minimise(struct minimising *mi, struct draft *draft, bool trusts_pos
     mi->end_work = rig->work + MINIMISING_WORK;
     draft_set(draft, mi->sighting->input);
     shrinking_shorten(draft, &test);
+    shrinking_remove_messages(draft, &test);
     shrinking_simplify(draft, &test, rig->way == WAY_UART ? 'a' : 0);
     shrinking_shorten(draft, &test);
     mi->trusts_poses = false;
@@ -89,6 +90,7 @@ void failures_note(struct search *s, const struct sighting *sighting)
         cause->untold_count++;
         return;
     }
+    uint64_t first_work = s->tester.rig.work;
     tell(s, cause, sighting->input, sighting->time_ps);
     cause->is_reported = true;
     cause->untold_count++;
@@ -100,4 +102,6 @@ void failures_note(struct search *s, const struct sighting *sighting)
     if (minimise(&mi, draft, is_hang) || (is_hang && minimise(&mi, draft, false))) {
         tell(s, cause, draft_input(draft), mi.time_ps);
     }
+    /* The step that found the failure would otherwise have used up its share for a long time. */
+    s->tester.rig.work = first_work;
 }

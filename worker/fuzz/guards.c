@@ -60,9 +60,9 @@ static void add_mendings(struct edits *edits, struct input input, struct wish wi
     }
 }
 
-bool guards_mend(struct search *s, struct draft *draft, bool at_random)
+static bool mend(struct search *s, const struct comparison_log *log, struct draft *draft,
+                 bool at_random)
 {
-    const struct comparison_log *log = &s->child_run.log;
     struct edits *edits = &s->mendings;
     edits->count = 0;
     for (size_t i = 0; i < log->count && edits->count == 0; i++) {
@@ -91,12 +91,17 @@ bool guards_mend(struct search *s, struct draft *draft, bool at_random)
     return edit_apply(edit, draft_input(draft), draft);
 }
 
+bool guards_mend(struct search *s, struct draft *draft, bool at_random)
+{
+    return mend(s, &s->child_run.log, draft, at_random);
+}
+
 void guards_mend_quietly(struct search *s, struct draft *draft, struct patience patience)
 {
     if (s->has_sure_guard) {
-        execution_begin(&s->tester, draft_input(draft), &s->child_run.log);
+        execution_begin(&s->tester, draft_input(draft), &s->quiet_run.log);
         execution_glance(&s->tester, patience);
-        guards_mend(s, draft, false);
+        mend(s, &s->quiet_run.log, draft, false);
     }
 }
 

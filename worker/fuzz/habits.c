@@ -253,11 +253,10 @@ static bool thread_reacts(struct tester *t, struct input sample, uint64_t span_p
     rig_start(&t->rig, sample);
     mark_thread(t, span_ps, EDGE_NOTED);
     bool reacts = false;
-    for (unsigned place = 0; place < FEEDBACK_EDGES; place++) {
-        struct edge *edge = &t->edges.all[place];
-        reacts |= (edge->roles & (EDGE_NOTED | EDGE_UNPROMPTED)) == EDGE_NOTED;
-        edge->roles &= ~EDGE_NOTED;
+    for (unsigned i = 0; i < t->edges.noted_count; i++) {
+        reacts |= (t->edges.all[t->edges.noted[i]].roles & EDGE_UNPROMPTED) == 0;
     }
+    edges_forget_noted(&t->edges);
     return reacts;
 }
 

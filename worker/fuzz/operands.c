@@ -19,6 +19,8 @@ enum {
     /* A goal that has been tried so often is tried again only now and then. */
     FRESH_TRIES = 24,
     STALE_SHARE = 16,
+    /* A length that fits its message is as little an accident as a match of so many bytes. */
+    RECOUNT_MERIT = 2,
 };
 
 /* A change that fails a checksum is tried again with that mended. */
@@ -91,6 +93,28 @@ static void add_resizing(struct search *s, struct edits *edits, struct wish wish
     }
 }
 
+/* Bytes that are easy to know again. */
+static void make_padding(struct search *s, uint8_t padding[EDIT_MAX_BYTES])
+{
+    unsigned first = chance_below(&s->chance, LETTERS);
+    for (unsigned i = 0; i < EDIT_MAX_BYTES; i++) {
+        padding[i] = (uint8_t)('a' + (first + LETTER_STRIDE * i) % LETTERS);
+    }
+}
+
+/* Behind a checksum, a length cannot change alone. It may have to equal what is wanted, or to
+ * exceed it. */
+static void add_recounts(struct search *s, struct edits *edits, struct wish wish)
+{
+    uint8_t padding[EDIT_MAX_BYTES];
+    make_padding(s, padding);
+    edits_add_recounts(edits, draft_input(&s->parent), wish, padding);
+    if (wish.wanted > wish.had) {
+        wish.wanted++;
+        edits_add_recounts(edits, draft_input(&s->parent), wish, padding);
+    }
+}
+
 static void add_edits_for(struct search *s, struct edits *edits, struct wish wish)
 {
     struct input input = draft_input(&s->parent);
@@ -105,6 +129,9 @@ static void add_edits_for(struct search *s, struct edits *edits, struct wish wis
     }
     edits_add_text(edits, input, wish);
     add_resizing(s, edits, wish);
+    if (s->corpus.current->is_guarded && edits->count > before) {
+        add_recounts(s, edits, wish);
+    }
     /* It may be a bound, which is passed just beyond. Random bytes find a narrow one. */
     if (edits->count > before && edits_width(wish.wanted) > 1) {
         wish.wanted += wish.wanted > wish.had ? 1 : -1;
@@ -133,7 +160,8 @@ static struct edit take_best(struct search *s, struct edits *edits)
     int best_score = INT32_MIN;
     for (unsigned i = 0; i < edits->count; i++) {
         const struct edit *edit = &edits->list[i];
-        int score = (int)min_u64(edit->removed, sizeof(uint32_t)) - *tries_of(s, edit->wish);
+        size_t matched = edit->recounts ? RECOUNT_MERIT : edit->removed;
+        int score = (int)min_u64(matched, sizeof(uint32_t)) - *tries_of(s, edit->wish);
         if (score > best_score) {
             best = i;
             best_score = score;
@@ -153,6 +181,41 @@ static bool is_untried(struct search *s, struct input input)
     return is_new;
 }
 
+static unsigned slot_of(uint32_t address)
+{
+    return hash_with(0, address) % SOLVED_SLOTS;
+}
+
+static void note_met_comparisons(struct search *s, const struct comparison_log *log)
+{
+    for (size_t i = 0; i < log->count; i++) {
+        if (log->entries[i].left == log->entries[i].right) {
+            bitset_put(s->met_comparisons, slot_of(log->entries[i].address), true);
+        }
+    }
+}
+
+/* Compilers often turn a test into arithmetic, so that meeting it takes no new edge. */
+static void keep_if_first_to_meet(struct search *s, struct wish wish)
+{
+    const struct comparison met = {wish.address, wish.wanted, wish.wanted};
+    if (!bitset_has(s->met_comparisons, slot_of(wish.address)) &&
+        guards_log_has(&s->child_run.log, met) && s->was_fruitless) {
+        bitset_put(s->met_comparisons, slot_of(wish.address), true);
+        sifting_keep(s, draft_input(&s->child));
+    }
+}
+
+static bool try_edited_child(struct search *s, const struct edit *edit)
+{
+    if (!try_child(s)) {
+        return false;
+    }
+    keep_if_first_to_meet(s, edit->wish);
+    bool may_begin_string = edit->size == 1 && !edit->recounts;
+    return !may_begin_string || follow_chain(s, edit->wish, edit->offset);
+}
+
 /* Tries only edits that replace `least_bytes` or more. */
 static bool solve_parent(struct search *s, size_t least_bytes)
 {
@@ -160,6 +223,7 @@ static bool solve_parent(struct search *s, size_t least_bytes)
     if (!sifting_try(s, draft_input(&s->parent), &s->parent_run)) {
         return false;
     }
+    note_met_comparisons(s, &s->parent_run.log);
     list_edits(s, edits);
     for (unsigned tried = 0; tried < MAX_TRIED_EDITS / 2 && edits->count > 0;) {
         const struct edit edit = take_best(s, edits);
@@ -170,22 +234,18 @@ static bool solve_parent(struct search *s, size_t least_bytes)
         tried++;
         uint8_t *tries = tries_of(s, edit.wish);
         *tries += *tries != UINT8_MAX;
-        if (!try_child(s) || (edit.size == 1 && !follow_chain(s, edit.wish, edit.offset))) {
+        if (!try_edited_child(s, &edit)) {
             return false;
         }
     }
     return true;
 }
 
-/* A trimmed input ends just before the bytes that would be compared next, so it gets some that are
- * easy to know again. */
+/* A trimmed input ends just before the bytes that would be compared next, so it gets some. */
 static bool pad(struct search *s, struct draft *draft, size_t offset, size_t size)
 {
-    uint8_t padding[PADDING_BYTES];
-    unsigned first = chance_below(&s->chance, LETTERS);
-    for (unsigned i = 0; i < PADDING_BYTES; i++) {
-        padding[i] = (uint8_t)('a' + (first + LETTER_STRIDE * i) % LETTERS);
-    }
+    uint8_t padding[EDIT_MAX_BYTES];
+    make_padding(s, padding);
     return size > 0 && draft_splice(draft, offset, 0, (struct input){padding, size});
 }
 

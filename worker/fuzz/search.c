@@ -16,7 +16,10 @@ enum {
     UNMENDED_SHARE = 4,
     GUARD_LOOKS = 12,
     EXTREME_OFFSETS = 16,
+    /* Of the work: the least for mutations, and the most for solving entries with no new edge. */
+    MUTATING_SHARE = 4,
     COUNT_SOLVING_SHARE = 16,
+    MAX_PARTNERS = 24,
 };
 
 bool search_init(struct search *s, struct session *session, const Mcufarm__V1__FuzzRequest *request,
@@ -37,6 +40,7 @@ bool search_init(struct search *s, struct session *session, const Mcufarm__V1__F
     s->child = draft_create(s->max_input_bytes);
     s->parent_run.log = (struct comparison_log){s->parent_run.entries, LOGGED_COMPARISONS, 0};
     s->child_run.log = (struct comparison_log){s->child_run.entries, LOGGED_COMPARISONS, 0};
+    s->quiet_run.log = (struct comparison_log){s->quiet_run.entries, LOGGED_COMPARISONS, 0};
     for (size_t i = 0; i < request->n_words; i++) {
         const char *word = request->words[i];
         dictionary_add(&s->given_words, (struct input){(const uint8_t *)word, strlen(word)});
@@ -122,6 +126,100 @@ static bool try_extremes(struct search *s)
     return goes_on;
 }
 
+/* The length at `offset` grows with what it counts, a few times over. */
+static bool try_stretched(struct search *s, size_t offset)
+{
+    static const uint8_t growths[] = {20, 44, 90, 170};
+    uint8_t filler[UINT8_MAX];
+    memset(filler, 'a', sizeof(filler));
+    size_t length = s->parent.bytes[offset];
+    bool goes_on = true;
+    for (size_t i = 0; goes_on && i < COUNT_OF(growths) && length + growths[i] <= UINT8_MAX; i++) {
+        draft_set(&s->child, draft_input(&s->parent));
+        s->child.bytes[offset] += growths[i];
+        goes_on =
+            !draft_splice(&s->child, offset + 1 + length, 0, (struct input){filler, growths[i]}) ||
+            try_child(s, s->corpus.current->is_guarded, false);
+    }
+    return goes_on;
+}
+
+/* A length that is not checked is compared with nothing, and trimming has made it small. */
+static bool try_long_messages(struct search *s)
+{
+    bool goes_on = true;
+    for (size_t offset = s->parent.size - min_u64(s->parent.size, UINT8_MAX);
+         goes_on && offset < s->parent.size; offset++) {
+        size_t end = offset + 1 + s->parent.bytes[offset];
+        if (end <= s->parent.size && s->parent.size - end <= MAX_HEADER_BYTES + MAX_TRAILER_BYTES) {
+            goes_on = try_stretched(s, offset);
+        }
+    }
+    return goes_on;
+}
+
+static bool try_joined(struct search *s, struct input other, size_t offset)
+{
+    draft_set(&s->child, draft_input(&s->parent));
+    return !draft_splice(&s->child, offset, 0, other) ||
+           sifting_try(s, draft_input(&s->child), NULL);
+}
+
+/* One message may set a state that another needs. So an entry is tried after and before those that
+ * brought new edges, or a sample of them. */
+static bool try_sequences(struct search *s)
+{
+    const struct corpus *corpus = &s->corpus;
+    unsigned partners = 0;
+    for (unsigned i = 0; i < corpus->count; i++) {
+        partners += corpus->entries[i].has_new_edge;
+    }
+    bool goes_on = true;
+    for (unsigned i = corpus->count; goes_on && i-- > 0;) {
+        /* An execution may move the entries. */
+        if (i < corpus->count && corpus->entries[i].has_new_edge &&
+            chance_below(&s->chance, partners) < MAX_PARTNERS) {
+            struct draft other = draft_copy_of(draft_input(&corpus->entries[i].input));
+            goes_on = try_joined(s, draft_input(&other), s->parent.size) &&
+                      try_joined(s, draft_input(&other), 0);
+            free(other.bytes);
+        }
+    }
+    return goes_on;
+}
+
+/* Nearly all of these have new counts, which would flood the corpus. */
+static void extend(struct search *s)
+{
+    s->corpus.current->is_extended = true;
+    s->ignores_counts = true;
+    if (try_long_messages(s)) {
+        try_sequences(s);
+    }
+    s->ignores_counts = false;
+}
+
+static void solve(struct search *s)
+{
+    s->corpus.current->is_solved = true;
+    if (!s->corpus.current->has_new_edge || (look_for_guards(s) && try_extremes(s))) {
+        operands_solve(s);
+    }
+}
+
+static bool may_solve(const struct search *s, bool has_new_edge)
+{
+    uint64_t work = s->tester.rig.work;
+    return s->solving_work <=
+           (has_new_edge ? work - work / MUTATING_SHARE : work / COUNT_SOLVING_SHARE);
+}
+
+static bool is_to_be_extended(const struct search *s, const struct entry *entry)
+{
+    return s->tester.rig.way == WAY_UART && entry->has_new_edge && entry->is_solved &&
+           !entry->is_extended;
+}
+
 static void mutate_for_a_turn(struct search *s)
 {
     const struct rig *rig = &s->tester.rig;
@@ -146,14 +244,12 @@ void search_take_turn(struct search *s)
     struct entry *entry = corpus_choose(&s->corpus, &s->tester.edges);
     uint64_t first_work = rig->work;
     draft_set(&s->parent, entry != NULL ? draft_input(&entry->input) : INPUT_OF_TEXT(""));
-    /* Comparisons get half of the work at most, and those of new edges come first. */
-    bool solves = entry != NULL && !entry->is_solved &&
-                  s->solving_work <= rig->work / (entry->has_new_edge ? 2 : COUNT_SOLVING_SHARE);
+    bool solves = entry != NULL && !entry->is_solved && may_solve(s, entry->has_new_edge);
     if (solves) {
-        entry->is_solved = true;
-        if (!entry->has_new_edge || (look_for_guards(s) && try_extremes(s))) {
-            operands_solve(s);
-        }
+        solve(s);
+        s->solving_work += rig->work - first_work;
+    } else if (entry != NULL && is_to_be_extended(s, entry)) {
+        extend(s);
     } else {
         mutate_for_a_turn(s);
     }

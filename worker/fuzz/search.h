@@ -63,19 +63,22 @@ struct search {
     size_t max_input_bytes;
     uint64_t executions;
     uint64_t optional_work;   /* of watches that nothing new called for */
-    uint64_t solving_work;    /* of runs that log comparisons */
+    uint64_t solving_work;    /* of the turns that solve an entry */
     struct patience patience; /* the most that any entry has */
     struct corpus corpus;
     struct dictionary given_words;
     struct dictionary flash_words;
     struct dictionary compared_words;
     unsigned seeds_run;
+    bool ignores_counts; /* for now, only new edges are new */
     struct draft failing_inputs[MAX_CAUSES];
 
     struct draft parent; /* a copy of the current entry's input */
     struct draft child;
     struct logged_run parent_run;
     struct logged_run child_run;
+    struct logged_run quiet_run; /* of trimming, which comes between a child's run and its use */
+    bool was_fruitless;          /* the last input neither joined the corpus nor failed */
     unsigned guard_count;
     struct guard guards[MAX_GUARDS];
     bool has_sure_guard;
@@ -83,6 +86,8 @@ struct search {
     struct edits mendings;
     uint32_t tried_hashes[SOLVED_SLOTS];
     uint8_t solved_counts[SOLVED_SLOTS]; /* by a hash of a comparison and its goal */
+    /* Those that have had equal operands in an entry's run, by a hash of their address. */
+    uint64_t met_comparisons[BITSET_WORDS(SOLVED_SLOTS)];
 };
 
 /* search.c. The first takes a zeroed search that has its host, and the rig's `pause`. */
@@ -100,6 +105,8 @@ void search_cover_lines(struct search *s);
  * keeps whatever it brings. It returns false if no more are to be made. `run` may be NULL. */
 bool sifting_try(struct search *s, struct input input, struct logged_run *run);
 void sifting_try_given(struct search *s, struct input input);
+/* Adds the input that was last tried, as it is, for a merit that its edges do not show. */
+void sifting_keep(struct search *s, struct input input);
 
 /* shrinking.c. Makes the draft as short as it can while `holds` does. */
 struct shrink_test {
@@ -109,11 +116,13 @@ struct shrink_test {
     void *context;
 };
 void shrinking_shorten(struct draft *draft, const struct shrink_test *test);
+/* Slower, for a short draft: a needless message may have any size and place. */
+void shrinking_remove_messages(struct draft *draft, const struct shrink_test *test);
 /* Then replaces the bytes that do not matter by `plain`. */
 void shrinking_simplify(struct draft *draft, const struct shrink_test *test, uint8_t plain);
 
 /* failures.c: counts a failure, and tells of and minimises a new one. `is_late` says that a glance
- * took the firmware to be at rest. */
+ * may take the firmware to be at rest. */
 struct sighting {
     struct cause *cause;
     struct input input;

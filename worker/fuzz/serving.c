@@ -33,8 +33,9 @@ struct observer {
     bool has_taken;
 };
 
-static void note_thread_edge(struct observer *o, struct edge *edge)
+static void note_thread_edge(struct observer *o, unsigned place)
 {
+    const struct edge *edge = &o->tester->edges.all[place];
     uint32_t waiting_slice = o->tester->execution.waiting_slice;
     bool is_waiting = waiting_slice != 0 && edge->slice >= waiting_slice;
     o->was_home |= (edge->roles & EDGE_HOME) != 0;
@@ -42,7 +43,7 @@ static void note_thread_edge(struct observer *o, struct edge *edge)
         o->strange_edges++;
         o->has_served |= (edge->roles & EDGE_SERVING) != 0;
     }
-    edge->roles |= o->role;
+    edges_give_role(&o->tester->edges, place, o->role);
 }
 
 static void collect(struct observer *o, bool in_thread)
@@ -51,7 +52,7 @@ static void collect(struct observer *o, bool in_thread)
     edges_collect(edges, o->tester->rig.m);
     o->tester->rig.work += EVENT_WORK;
     for (unsigned i = 0; in_thread && i < edges->fresh_count; i++) {
-        note_thread_edge(o, &edges->all[edges->fresh[i].place]);
+        note_thread_edge(o, edges->fresh[i].place);
     }
 }
 
@@ -195,8 +196,6 @@ bool serving_goes_on(struct tester *t)
                      (t->execution.stop == STOP_IDLE || t->edges.fresh_count == 0),
     };
     offer_input(&o);
-    for (unsigned place = 0; place < FEEDBACK_EDGES; place++) {
-        t->edges.all[place].roles &= ~EDGE_NOTED;
-    }
+    edges_forget_noted(&t->edges);
     return has_reacted(&o) || rig->abandoned;
 }

@@ -7,6 +7,7 @@ enum {
     /* Up to this size, a block is taken out at every offset, and lengths are looked for. */
     SMALL_BYTES = 48,
     SMALL_BLOCK_BYTES = 4,
+    MESSAGE_BYTES = 12,
 };
 
 struct shrinking {
@@ -67,6 +68,18 @@ void shrinking_shorten(struct draft *draft, const struct shrink_test *test)
         }
         for (size_t offset = 0; offset < min_u64(draft->size, SMALL_BYTES); offset++) {
             shorten_counted(&sh, offset);
+        }
+    }
+    free(sh.trial.bytes);
+}
+
+void shrinking_remove_messages(struct draft *draft, const struct shrink_test *test)
+{
+    struct shrinking sh = {draft, draft_copy_of(draft_input(draft)), test, false};
+    for (size_t size = MESSAGE_BYTES; size > 1 && draft->size <= SMALL_BYTES; size--) {
+        for (size_t offset = 0; offset + size < draft->size && !sh.has_ended;) {
+            draft_splice(&sh.trial, offset, size, INPUT_OF_TEXT(""));
+            offset += !adopt(&sh);
         }
     }
     free(sh.trial.bytes);

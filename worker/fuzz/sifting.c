@@ -26,7 +26,6 @@ static void glance(struct search *s, struct input input, struct patience patienc
     if (run != NULL) {
         uint64_t work = t->rig.work - t->execution.first_work;
         t->rig.work += (LOGGING_COST - 1) * work;
-        s->solving_work += LOGGING_COST * work;
     }
 }
 
@@ -48,6 +47,18 @@ static bool has_new_edge(const struct novelty *novelty)
 {
     for (unsigned i = 0; i < novelty->count; i++) {
         if (novelty->features[i].is_new_edge) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* To the corpus and to failures alike. */
+static bool has_unknown_edge(const struct edges *edges)
+{
+    for (unsigned i = 0; i < edges->taken_count; i++) {
+        const struct edge *edge = &edges->all[edges->taken[i]];
+        if ((edge->good_classes | edge->failed_classes) == 0) {
             return true;
         }
     }
@@ -159,16 +170,20 @@ static void sift(struct search *s, struct input input, struct patience patience,
     struct tester *t = &s->tester;
     struct execution *e = &t->execution;
     uint64_t first_work = t->rig.work;
-    bool is_new = edges_are_new(&t->edges, true);
-    bool is_late = e->ending == ENDING_RESTING;
+    bool is_new = s->ignores_counts ? has_unknown_edge(&t->edges) : edges_are_new(&t->edges, true);
+    bool seemed_to_rest = e->ending == ENDING_RESTING;
+    uint64_t glanced_ps = e->last_ps;
     bool watches = e->ending != ENDING_OVER && (is_new || !is_own || is_worth_watching(s));
-    if (e->ending != ENDING_OVER && !watches && e->symptom_count == 0) {
+    s->was_fruitless = e->ending != ENDING_OVER && !watches && e->symptom_count == 0;
+    if (s->was_fruitless) {
         return;
     }
     struct novelty novelty;
     novelty.count = 0;
     add_features(&novelty, &t->edges, 0);
-    edges_keep(&t->edges, true);
+    if (is_new || !s->ignores_counts) {
+        edges_keep(&t->edges, true);
+    }
     if (watches) {
         unsigned glanced_count = t->edges.taken_count;
         execution_watch(t,
@@ -178,9 +193,14 @@ static void sift(struct search *s, struct input input, struct patience patience,
     const struct causes causes = causes_find(t, false);
     s->optional_work += is_new || !watches ? 0 : t->rig.work - first_work;
     bool is_judged = watches || e->ending == ENDING_OVER;
-    bool joins = is_judged && novelty.count > 0 && !(e->is_fatal && causes.count > 0);
+    bool has_merit = s->ignores_counts ? has_new_edge(&novelty) : novelty.count > 0;
+    bool joins = is_judged && has_merit && !(e->is_fatal && causes.count > 0);
+    s->was_fruitless = !joins && e->symptom_count == 0;
     struct entry entry = joins ? describe(s, &novelty, patience) : (struct entry){0};
     for (unsigned i = 0; i < causes.count; i++) {
+        /* The watch may just have learnt the pose in which the firmware waited to fail. */
+        bool is_late = seemed_to_rest ||
+                       (causes.list[i]->kind != FAILURE_HANG && causes.time_ps[i] > glanced_ps);
         failures_note(s, &(struct sighting){causes.list[i], input, causes.time_ps[i], patience,
                                             is_late && watches});
     }
@@ -206,4 +226,16 @@ void sifting_try_given(struct search *s, struct input input)
 {
     glance(s, input, s->patience, NULL);
     sift(s, input, s->patience, false);
+}
+
+void sifting_keep(struct search *s, struct input input)
+{
+    const struct entry *parent = s->corpus.current;
+    const struct entry entry = {.input = draft_copy_of(input),
+                                .patience = parent->patience,
+                                .key_place = parent->key_place,
+                                .has_new_edge = true,
+                                .is_guarded = parent->is_guarded};
+    corpus_add(&s->corpus, &s->tester.edges, &entry);
+    s->host.found_input(s->host.context, input);
 }

@@ -190,7 +190,11 @@ unsigned causes_index(const struct causes *causes, const struct cause *cause);
 /* culprits.c. Both run the execution's input again. The first finds a return or a jump that went
  * astray shortly before a symptom. The second places `loop` in the loop that the firmware is in
  * from `from_ps` to `to_ps`, and says whether it saw a whole turn. */
-bool culprit_find_stray_jump(struct tester *t, const struct symptom *symptom, uint32_t *address);
+struct stray {
+    uint32_t address;
+    bool is_pending; /* the function there faulted first, with its return address overwritten */
+};
+bool culprit_find_stray_jump(struct tester *t, const struct symptom *symptom, struct stray *stray);
 bool culprit_find_loop(struct tester *t, uint64_t from_ps, uint64_t to_ps, struct finding *loop);
 /* Whether the fault came as an instruction was fetched, so that its address is not to blame. */
 bool culprit_is_fetch(const struct finding *fault);

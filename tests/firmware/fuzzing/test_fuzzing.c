@@ -9,7 +9,8 @@
 
 enum {
     /* docs/fuzzing-engine.md has what other seeds need. */
-    PLANTED_EXECUTIONS = 8000,
+    PLANTED_EXECUTIONS = 6000,
+    DIALOGUE_EXECUTIONS = 8000,
     FEED_EXECUTIONS = 2000,
     /* Enough for the words in flash. */
     STYLE_EXECUTIONS = 300,
@@ -195,6 +196,34 @@ static json_t *try_input(struct farm *farm, const char *session, const char *tar
                target, base64);
 }
 
+static void finds_a_bug_that_takes_three_messages(void **state)
+{
+    struct farm *farm = *state;
+    const struct job job = JOB(farm, "dialogue", 0);
+    json_t *reply = ask(farm->peer, "fuzz",
+                        "{'start': {%s}, 'target': {%s}, 'max_executions': %u, 'max_workers': 1, "
+                        "'search_seed': '%" PRIu64 "', 'stop_on_failure': true}",
+                        job.start, job.target, DIALOGUE_EXECUTIONS, test_seed(1));
+    assert_int_equal(count_at(reply, "failures"), 1);
+    assert_contains(text_at(reply, "failures.0.message"), "set_label");
+}
+
+static void an_overflow_is_one_failure_however_long(void **state)
+{
+    struct farm *farm = *state;
+    const struct job job = JOB(farm, "dialogue", 0);
+    const char *session = create_session(farm, &job);
+    /* A greeting and the PIN; then labels of 18 and of 90 zeros. */
+#define UNLOCK "AKVHAEelUAMAnQDt"
+#define ZEROS_18 "AAAAAAAAAAAAAAAAAAAAAAAA"
+    json_t *brief = try_input(farm, session, SHORT_HANG, UNLOCK "pUwS" ZEROS_18 "TA==");
+    json_t *lengthy = try_input(farm, session, SHORT_HANG,
+                                UNLOCK "pUxa" ZEROS_18 ZEROS_18 ZEROS_18 ZEROS_18 ZEROS_18 "TA==");
+    assert_contains(text_at(brief, "failure.message"), "returns with its return address");
+    assert_contains(text_at(lengthy, "failure.message"), "faults with its return address");
+    assert_text_at(lengthy, "failure.id", text_at(brief, "failure.id"));
+}
+
 /* Each of the commands takes a third of the time that a hang does, or less. */
 static void slow_commands_in_a_row_are_no_hang(void **state)
 {
@@ -325,6 +354,8 @@ int main(void)
         cmocka_unit_test(finds_five_planted_bugs),
         cmocka_unit_test(finds_none_in_the_fixed_twin),
         cmocka_unit_test(follows_every_style_of_main_loop),
+        cmocka_unit_test(finds_a_bug_that_takes_three_messages),
+        cmocka_unit_test(an_overflow_is_one_failure_however_long),
         cmocka_unit_test(slow_commands_in_a_row_are_no_hang),
         cmocka_unit_test(a_try_skips_the_boot_and_leaves_no_trace),
         cmocka_unit_test(tells_what_no_input_is_to_blame_for),
