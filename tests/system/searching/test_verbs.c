@@ -171,6 +171,23 @@ static void a_try_leaves_no_trace(void **state)
     ask(farm->peer, "close_session", ON_SESSION, session);
 }
 
+/* After a pause, a new worker looks for the start anew. */
+static void only_the_first_try_moves_a_session_on(void **state)
+{
+    struct farm *farm = *state;
+    const char *session = farm_create(farm, 0);
+    json_t *places[2];
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        try_input(farm, session, ECHO_HI);
+        ask(farm->peer, "pause", ON_SESSION, session);
+        places[i] = ask(farm->peer, "run", "{'session': '%s', 'duration_ns': 0}", session);
+    }
+    assert_int_not_equal(number_at(places[0], "time_ns"), 0);
+    assert_int_equal(number_at(places[1], "time_ns"), number_at(places[0], "time_ns"));
+    assert_text_at(places[1], "state_hash", text_at(places[0], "state_hash"));
+    ask(farm->peer, "close_session", ON_SESSION, session);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +209,7 @@ int main(void)
         cmocka_unit_test(limits_end_a_search_and_keep_its_finds),
         cmocka_unit_test(bad_requests_are_explained),
         cmocka_unit_test(a_try_leaves_no_trace),
+        cmocka_unit_test(only_the_first_try_moves_a_session_on),
     };
     const struct CMUnitTest with_own_farm[] = {
         OWN_FARM_TEST(a_saved_corpus_resumes_after_a_restart),
