@@ -11,6 +11,8 @@ enum {
     SURE_STRING_BYTES = 5,
     LONGEST_WHOLE_STRING = 24,
     STRING_MAX_BYTES = 256,
+    /* Flash may hold words that were chosen for their equal hashes. */
+    MAX_PROBES = 64,
 };
 
 void dictionary_add(struct dictionary *dictionary, struct input word)
@@ -20,11 +22,13 @@ void dictionary_add(struct dictionary *dictionary, struct input word)
         return;
     }
     size_t slot = XXH3_64bits(word.bytes, word.size) % COUNT_OF(dictionary->slots);
-    for (; dictionary->slots[slot] != 0; slot = (slot + 1) % COUNT_OF(dictionary->slots)) {
+    for (unsigned probes = 1; dictionary->slots[slot] != 0; probes++) {
         struct input known = dictionary_word(dictionary, dictionary->slots[slot] - 1U);
-        if (known.size == word.size && memcmp(known.bytes, word.bytes, word.size) == 0) {
+        if (probes == MAX_PROBES ||
+            (known.size == word.size && memcmp(known.bytes, word.bytes, word.size) == 0)) {
             return;
         }
+        slot = (slot + 1) % COUNT_OF(dictionary->slots);
     }
     struct word *added = &dictionary->words[dictionary->count++];
     added->size = (uint8_t)word.size;

@@ -44,10 +44,16 @@ bool guards_are_passed(const struct search *s, const struct comparison_log *log)
     return false;
 }
 
-/* A sum that covers the checksum has to come to a constant, and the last byte makes up for it. */
-static void add_mendings(struct edits *edits, struct input input, struct wish wish,
+/* A sum that covers the checksum has to come to a constant, and the last byte makes up for it.
+ * Every comparison of a log may bring a call, and so a pass over the input. */
+static void add_mendings(struct search *s, struct input input, struct wish wish,
                          enum guard_kind kind)
 {
+    struct edits *edits = &s->mendings;
+    rig_pause_if_due(&s->tester.rig);
+    if (s->tester.rig.abandoned) {
+        return;
+    }
     if (kind == GUARD_VALUE) {
         edits_add_binary(edits, input, wish);
     } else if (kind == GUARD_TEXT) {
@@ -71,11 +77,10 @@ static bool mend(struct search *s, const struct comparison_log *log, struct draf
         if (guard == NULL || entry->left == entry->right) {
             continue;
         }
-        add_mendings(edits, draft_input(draft), wish_of(entry, guard->wants_left), guard->kind);
+        add_mendings(s, draft_input(draft), wish_of(entry, guard->wants_left), guard->kind);
         /* The sum of one byte is in the input too, so which operand is the checksum is not sure. */
         if (guard->kind < GUARD_SUM) {
-            add_mendings(edits, draft_input(draft), wish_of(entry, !guard->wants_left),
-                         guard->kind);
+            add_mendings(s, draft_input(draft), wish_of(entry, !guard->wants_left), guard->kind);
         }
     }
     if (edits->count == 0) {
@@ -168,7 +173,7 @@ static unsigned make_guesses(struct search *s, struct guess guesses[MAX_GUESSES]
             bool is_sum = kind >= GUARD_SUM;
             s->mendings.count = 0;
             if (is_sum == (stale == 0) || (is_sum && stale == UINT8_MAX)) {
-                add_mendings(&s->mendings, draft_input(&s->child),
+                add_mendings(s, draft_input(&s->child),
                              wish_of(entry, (entry->left == stale) == is_sum), kind);
             }
             if (s->mendings.count > 0) {

@@ -140,13 +140,16 @@ static void add_edits_for(struct search *s, struct edits *edits, struct wish wis
     }
 }
 
-/* The last comparisons of a run are the deepest, so they come first. */
+/* The last comparisons of a run are the deepest, so they come first. Each takes several passes over
+ * the input, which come to seconds for a full log and a long input. */
 static void list_edits(struct search *s, struct edits *edits)
 {
     const struct comparison_log *log = &s->parent_run.log;
+    struct rig *rig = &s->tester.rig;
     edits->count = 0;
-    for (size_t i = log->count; i-- > 0 && edits->count < MAX_EDITS;) {
+    for (size_t i = log->count; i-- > 0 && edits->count < MAX_EDITS && !rig->abandoned;) {
         if (log->entries[i].left != log->entries[i].right) {
+            rig_pause_if_due(rig);
             add_edits_for(s, edits, wish_of(&log->entries[i], false));
             add_edits_for(s, edits, wish_of(&log->entries[i], true));
         }

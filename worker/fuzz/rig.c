@@ -54,6 +54,13 @@ void rig_pause_now(struct rig *rig)
     rig->abandoned = rig->abandoned || !rig->pause(rig->pause_context);
 }
 
+void rig_pause_if_due(struct rig *rig)
+{
+    if (running_host_time_us() >= rig->quantum_end_us) {
+        rig_pause_now(rig);
+    }
+}
+
 Mcufarm__Worker__Effort *rig_take_effort(struct rig *rig)
 {
     Mcufarm__Worker__Effort *effort =
@@ -141,9 +148,7 @@ enum stop_reason rig_run_to_instruction(struct rig *rig, uint64_t instructions, 
     rig->work += SLICE_WORK;
     for (bool stopped = false; !stopped && !rig->abandoned;) {
         stopped = run_portion(rig);
-        if (running_host_time_us() >= rig->quantum_end_us) {
-            rig_pause_now(rig);
-        }
+        rig_pause_if_due(rig);
     }
     if (rig->abandoned) {
         return STOP_NONE;

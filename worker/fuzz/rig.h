@@ -87,6 +87,8 @@ void rig_release(struct rig *rig);
 
 void rig_grant(struct rig *rig, uint32_t duration_us);
 void rig_pause_now(struct rig *rig);
+/* Runs call it themselves. So must any other work that firmware can make long. */
+void rig_pause_if_due(struct rig *rig);
 /* What has been simulated since the last call, in the command's pool. */
 Mcufarm__Worker__Effort *rig_take_effort(struct rig *rig);
 
