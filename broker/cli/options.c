@@ -99,7 +99,7 @@ const struct option_descriptor option_descriptors[OPTIONS_END] = {
                        "kinds of failure or of finding that do not count; may be repeated",
                        .repeats = true, .is_text = true},
     [OPTION_MAX_LENGTH] = {"max-length", "N",
-                           "the most bytes of an input, up to 65536; a search has 256 by default, "
+                           "the most bytes of an input, up to 65536; a search has 1024 by default, "
                            "or a buffer's size"},
     [OPTION_OUT] = {"out", "DIR", "the folder for failures, the corpus and the coverage"},
     [OPTION_TIME] = {"time", "DURATION", "end after this much of the host's time"},

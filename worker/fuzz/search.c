@@ -6,7 +6,7 @@
 #include "worker/feed.h"
 
 enum {
-    DEFAULT_INPUT_BYTES = 256,
+    DEFAULT_INPUT_BYTES = 1024,
     /* A turn ends with either of these. */
     TURN_EXECUTIONS = 64,
     TURN_WORK = 8000000,

@@ -125,7 +125,7 @@ static const struct mcp_argument fuzz_arguments[] = {
     {.in = "target", .field = "ignore", .help = "Kinds of failure or finding"},
     {.name = "inputs", .help = "Valid examples", .is_list = true},
     {.field = "time_ms", .help = "Default 10000"},
-    {.field = "max_input_bytes", .help = "Default 256"},
+    {.field = "max_input_bytes", .help = "Default 1024"},
     {.field = "stop_on_failure", .help = ""},
     {.field = "save_corpus", .help = ""},
     {.field = "corpus", .help = "An earlier result's, to resume"},

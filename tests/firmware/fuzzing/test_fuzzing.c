@@ -9,7 +9,7 @@
 
 enum {
     /* docs/fuzzing-engine.md has what other seeds need. */
-    PLANTED_EXECUTIONS = 8000,
+    PLANTED_EXECUTIONS = 11000,
     DIALOGUE_EXECUTIONS = 8000,
     FEED_EXECUTIONS = 2000,
     /* Enough for the words in flash. */
