@@ -15,6 +15,8 @@ function(mcufarm_schema target name)
                        DEPENDS ${name}.proto mcufarm.proto
                        WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
     add_library(${target} STATIC ${outputs})
+    # It is tables and one-line wrappers, which take many seconds to optimise.
+    target_compile_options(${target} PRIVATE -O0)
     target_include_directories(${target} SYSTEM PUBLIC "${root}")
     target_link_libraries(${target} PUBLIC PkgConfig::PROTOBUF_C ${ARGN})
 endfunction()

@@ -18,8 +18,9 @@ foreach(target sim_core sim_cpu)
     target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
 endforeach()
 
-# A sanitized build without optimisation compiles in half the time. But tests live in these two.
+# A sanitized build without optimisation compiles in half the time. But tests live in these.
 if(MCUFARM_SANITIZE)
-    target_compile_options(sim_core PRIVATE -O1)
-    target_compile_options(sim_cpu PRIVATE -O1)
+    foreach(target sim_core sim_cpu sim_devices)
+        target_compile_options(${target} PRIVATE -O1)
+    endforeach()
 endif()

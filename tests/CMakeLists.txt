@@ -30,6 +30,7 @@ function(mcufarm_test name)
     endif()
     add_executable(test_${name} ${arg_SOURCES})
     target_link_libraries(test_${name} PRIVATE ${arg_LIBRARIES} test_support)
+    target_compile_options(test_${name} PRIVATE -O0) # compiling a test takes longer than running it
     target_link_options(test_${name} PRIVATE ${test_linker})
     list(TRANSFORM arg_FIRMWARE PREPEND firmware_)
     foreach(dependency IN LISTS arg_FIRMWARE arg_PROGRAMS)

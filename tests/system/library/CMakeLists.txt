@@ -17,7 +17,7 @@ add_custom_command(OUTPUT "${other}/proto/mcufarm.pb-c.c" "${other}/proto/mcufar
 add_executable(library_example_other example.c "${other}/proto/mcufarm.pb-c.c")
 target_include_directories(library_example_other BEFORE PRIVATE "${other}")
 target_link_libraries(library_example_other PRIVATE mcufarm_shared)
-target_compile_options(library_example_other PRIVATE -Wno-missing-braces) # in generated code
+target_compile_options(library_example_other PRIVATE -O0 -Wno-missing-braces) # generated code
 set_target_properties(library_example_other PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # With the shared library, every message crosses from one copy of the schema to another.

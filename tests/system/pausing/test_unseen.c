@@ -39,7 +39,8 @@ static struct script debugging = {
            {"read_variables", "'names': ['celsius', 'settings']", "70"},
            {"list_variables", "", "serial_number"},
            {"read_memory", "'address': '0x20000000', 'size_bytes': 64", "data"},
-           {"disassemble", "", "instructions"}, {"try_input", "'data': 'dw=='", "edges"},
+           {"disassemble", "", "instructions"},
+           {"try_input", "'data': 'dw==', 'target': {'hang_ns': 2000000}", "edges"},
            {"run", "'duration_ns': 500000000, 'read_stacks': true", "PLLRDY"})};
 
 #define SPI_PART(mode, cs)                                                                   \

@@ -4,6 +4,7 @@
 #include "sim/core/bus.h"
 #include "sim/core/verdict.h"
 #include "tests/support/harness.h"
+#include "tests/support/sample.h"
 
 static const char *const images[] = {FIRMWARE("verdict_waits_O0"), FIRMWARE("verdict_waits_Os"),
                                      FIRMWARE("verdict_waits_O3"), FIRMWARE("verdict_waits_m0")};
@@ -18,11 +19,13 @@ static struct harness *start(const char *image, enum engine engine, const char *
 }
 
 /* Both engines must give the verdict at the same instant, and in the same words, though the
- * second's run is terse. */
+ * second's run is terse. Under the sanitizers the checks take the images in turn. */
 static void check(const char *choice, const struct run_options *options, enum stop_reason reason,
                   const char *message)
 {
-    for (size_t i = 0; i < COUNT_OF(images); i++) {
+    static size_t turn;
+    size_t stride = SAMPLE_SIZE(1, COUNT_OF(images));
+    for (size_t i = turn++ % stride; i < COUNT_OF(images); i += stride) {
         struct harness *machines[HARNESS_ENGINE_COUNT];
         for (size_t e = 0; e < HARNESS_ENGINE_COUNT; e++) {
             machines[e] = start(images[i], harness_engines[e], choice);
