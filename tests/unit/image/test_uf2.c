@@ -63,7 +63,11 @@ static struct buffer bootloader(uint32_t family)
 
 static struct buffer changed(struct buffer file, size_t block, size_t word, uint32_t value)
 {
-    memcpy(file.bytes + block * BLOCK_BYTES + word * sizeof(value), &value, sizeof(value));
+    size_t at = block * BLOCK_BYTES + word * sizeof(value);
+    if (at >= file.size) {
+        test_fail("the file has no block %zu", block);
+    }
+    memcpy(file.bytes + at, &value, sizeof(value));
     return file;
 }
 
