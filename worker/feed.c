@@ -112,6 +112,11 @@ size_t feed_max_bytes(const struct feed *feed)
     return feed->is_buffer ? feed->buffer.bytes.size : CONSOLE_INPUT_MAX;
 }
 
+bool feed_length_is_register(const struct feed *feed)
+{
+    return feed->is_buffer && feed->buffer.length_is_register;
+}
+
 bool feed_give(const struct feed *feed, struct machine *m, const uint8_t *bytes, size_t size,
                struct sim_error *error)
 {

@@ -16,6 +16,8 @@ void feed_destroy(struct feed *feed);
 
 /* The most bytes that it can take at once. */
 size_t feed_max_bytes(const struct feed *feed);
+/* Whether it is a buffer whose length goes into a core register. */
+bool feed_length_is_register(const struct feed *feed);
 
 /* Gives the bytes now. It fails only if the machine's queues have no room. */
 bool feed_give(const struct feed *feed, struct machine *m, const uint8_t *bytes, size_t size,

@@ -24,27 +24,19 @@ const char *failure_kind_name(enum failure_kind kind)
     return failure_kinds[kind];
 }
 
-static enum way way_of_buffer(const struct machine *m, const char *length)
+static enum way way_of(const struct feed *feed, const Mcufarm__V1__Feed *message)
 {
-    const char *name;
-    for (unsigned i = 0; (name = m->chip->cpu->register_name(m, i)) != NULL; i++) {
-        if (strcasecmp(name, length) == 0) {
-            return WAY_ARGUMENT;
-        }
-    }
-    return length[0] != '\0' ? WAY_COUNTED_BUFFER : WAY_BUFFER;
-}
-
-static enum way way_of(const struct machine *m, const Mcufarm__V1__Feed *feed)
-{
-    switch (feed != NULL ? feed->way_case : MCUFARM__V1__FEED__WAY__NOT_SET) {
+    switch (message != NULL ? message->way_case : MCUFARM__V1__FEED__WAY__NOT_SET) {
     case MCUFARM__V1__FEED__WAY_PART:
         return WAY_PART;
     case MCUFARM__V1__FEED__WAY_PINS:
     case MCUFARM__V1__FEED__WAY_ANALOG:
         return WAY_LEVELS;
     case MCUFARM__V1__FEED__WAY_BUFFER:
-        return way_of_buffer(m, feed->buffer->length);
+        if (feed_length_is_register(feed)) {
+            return WAY_ARGUMENT;
+        }
+        return message->buffer->length[0] != '\0' ? WAY_COUNTED_BUFFER : WAY_BUFFER;
     default:
         return WAY_UART;
     }
@@ -123,7 +115,10 @@ bool target_read(struct rig *rig, const Mcufarm__V1__FuzzTarget *message, struct
             return false;
         }
     }
-    rig->way = way_of(rig->m, message->into);
     rig->feed = feed_create(rig->session, message->into, error);
-    return rig->feed != NULL && read_places(rig, message, error);
+    if (rig->feed == NULL) {
+        return false;
+    }
+    rig->way = way_of(rig->feed, message->into);
+    return read_places(rig, message, error);
 }
