@@ -237,7 +237,6 @@ static struct cause *cause_of(struct tester *t, const struct diagnosis *d)
     struct cause *cause = &t->causes[t->cause_count++];
     *cause = (struct cause){.kind = d->kind};
     memcpy(cause->id, id, sizeof(id));
-    memcpy(cause->message, d->message, sizeof(d->message));
     if (t->cause_count == MAX_CAUSES) {
         rig_notice(&t->rig, "there are %d causes of failure, and no more are told", MAX_CAUSES);
     }
