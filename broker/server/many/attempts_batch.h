@@ -45,7 +45,6 @@ struct hand {
     LIST_ENTRY(hand) link;
     struct crew_member *member;
     char *firmware; /* the names of its images, or NULL for those of the start */
-    bool joined;
     bool begun;
     struct portion *portion;       /* NULL while it is idle */
     bool has_news;                 /* it is yet to be told of its portion, or that it has shrunk */

@@ -236,7 +236,6 @@ bool batch_enlist(struct batch *batch, struct crew_member *member, struct failur
     if (hand == NULL) {
         return no_memory(failure);
     }
-    hand->joined = true;
     batch->most_hands = MAX(batch->most_hands, batch->hand_count);
     return true;
 }
