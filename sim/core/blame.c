@@ -77,10 +77,8 @@ void blame_note(struct device *dev, const uint32_t *storage, bool write)
     }
     if (UNLIKELY(dev->blame == NULL)) {
         note_first(dev, storage, write);
-    } else if (write) {
-        note_in_log(dev, storage, true);
     } else {
-        note_in_log(dev, storage, false);
+        note_in_log(dev, storage, write);
     }
 }
 

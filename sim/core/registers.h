@@ -6,6 +6,15 @@
 /* Finds the register, if the model declares one, at a word's offset. */
 const struct reg *register_find(const struct device_model *model, uint32_t offset, unsigned *index);
 
+/* A register's slot in a cache whose size is a power of two. Fibonacci hashing spreads both a
+ * device's registers and like registers of several devices. */
+static inline uint32_t register_slot(uint32_t address, uint32_t slot_count)
+{
+    const uint32_t golden_ratio = 0x9e3779b1;
+    uint32_t hash = address / (uint32_t)sizeof(uint32_t) * golden_ratio;
+    return hash / (UINT32_MAX / slot_count + 1);
+}
+
 /* For register_locate. */
 void register_find_place(const struct device_model *model, uint32_t offset,
                          struct register_place *place);
@@ -13,9 +22,8 @@ void register_find_place(const struct device_model *model, uint32_t offset,
 /* Where the device stores the register at a word's offset, or NULL if its model declares none. */
 static inline uint32_t *register_locate(const struct device *dev, uint32_t offset)
 {
-    const uint32_t golden_ratio = 0x9e3779b1;
-    uint32_t hash = (dev->config->base + offset) / (uint32_t)sizeof(uint32_t) * golden_ratio;
-    struct register_place *place = &dev->machine->places[hash / (UINT32_MAX / REGISTER_PLACES + 1)];
+    struct register_place *place =
+        &dev->machine->places[register_slot(dev->config->base + offset, REGISTER_PLACES)];
     if (place->model != dev->model || place->offset != offset) {
         register_find_place(dev->model, offset, place);
     }

@@ -3,12 +3,9 @@
 
 #include "sim/core/registers.h"
 
-/* Fibonacci hashing spreads both a device's registers and like registers of several devices. */
 static inline struct register_route *route_cached(struct machine *m, uint32_t address)
 {
-    const uint32_t golden_ratio = 0x9e3779b1;
-    uint32_t word = address / sizeof(uint32_t);
-    return &m->routes[(word * golden_ratio) >> (32 - REGISTER_ROUTE_BITS)];
+    return &m->routes[register_slot(address, REGISTER_ROUTES)];
 }
 
 static inline bool route_leads_to(const struct register_route *route, uint32_t address)
